@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * What the module reports about heaps and about itself. Each struct may grow
+ * at its end. Uids, gids and pids are those of the caller's namespaces.
+ */
+#ifndef _UAPI_DMEMORY_RECORDS_H
+#define _UAPI_DMEMORY_RECORDS_H
+
+#include <dmemory/layout.h>
+
+#define DHEAP_STAT_NAMED 0x01U /* it has a name now */
+#define DHEAP_STAT_SHARER_ALIVE 0x02U /* the hold that shared it, or a copy, lives */
+#define DHEAP_STAT_PINNED 0x04U
+#define DHEAP_STAT_EXPORTED 0x08U /* a descriptor or mapping of it exists */
+#define DHEAP_STAT_SHARED 0x10U /* it has had a name */
+#define DHEAP_STAT_READ_ONLY 0x20U /* the hold that asked cannot write */
+
+#define DHEAP_LINGER_FOREVER (~0ULL)
+
+/**
+ * struct dh_heap_stat - a heap, as a holder sees it
+ * @id: the heap's own generation, not used again until reboot
+ * @capacity: bytes that can be read and written
+ * @used: end of the furthest write; @capacity once exported writable
+ * @linger_ms: as given when it was shared; 0 without a name
+ * @uid: the owner
+ * @gid: the creator's group
+ * @mode: as given when it was last shared; 0600 before
+ * @holders: holds and exported files
+ * @flags: DHEAP_STAT_*
+ * @slot: its first slot
+ * @slots: how many slots it spans
+ * @_pad: zero
+ */
+struct dh_heap_stat {
+	__u64 id;
+	__u64 capacity;
+	__u64 used;
+	__u64 linger_ms;
+	__u32 uid;
+	__u32 gid;
+	__u32 mode;
+	__u32 holders;
+	__u32 flags;
+	__u32 slot;
+	__u32 slots;
+	__u32 _pad;
+};
+
+#define DMEMORY_STATE_LIVE 0U
+#define DMEMORY_STATE_IDLE 1U /* held, but unused for idle_scans scans */
+#define DMEMORY_STATE_ORPHAN 2U /* no holder and no linger time: LHGC will take it */
+#define DMEMORY_STATE_LINGERING 3U
+#define DMEMORY_STATE_DEAD 4U
+
+#define DMEMORY_INFO_PIDS 16
+
+/**
+ * struct dmemory_heap_info - a heap, as an operator sees it
+ * @stat: as for a holder
+ * @age_ms: time since its creation
+ * @idle_ms: time since a scan last found it used
+ * @linger_left_ms: while lingering, the time left or DHEAP_LINGER_FOREVER; else 0
+ * @last_scan_tick: as in struct dh_heap_block
+ * @last_hash: as in struct dh_heap_block
+ * @same_count: as in struct dh_heap_block
+ * @state: DMEMORY_STATE_*
+ * @pid: its creator; 0 if outside the caller's pid namespace
+ * @exports: how many of the holders are exported files
+ * @pid_count: entries in @pids
+ * @_pad: zero
+ * @pids: processes that hold it or exported it, each once; advisory, and only
+ *	the first few where there are many
+ * @source: NUL-terminated, and any bytes: escape it before printing
+ * @name: likewise; empty without a name
+ */
+struct dmemory_heap_info {
+	struct dh_heap_stat stat;
+	__u64 age_ms;
+	__u64 idle_ms;
+	__u64 linger_left_ms;
+	__u64 last_scan_tick;
+	__u64 last_hash;
+	__u32 same_count;
+	__u32 state;
+	__s32 pid;
+	__u32 exports;
+	__u32 pid_count;
+	__u32 _pad;
+	__s32 pids[DMEMORY_INFO_PIDS];
+	char source[DHEAP_SOURCE_MAX];
+	char name[DHEAP_NAME_MAX + 1];
+};
+
+#define DMEMORY_REASON_ORPHAN 0U /* its last holder left without closing it */
+#define DMEMORY_REASON_IDLE 1U
+#define DMEMORY_REASON_EXPIRED 2U /* its linger time ran out; not a leak */
+
+#define DMEMORY_HISTORY_MAX 1024
+
+/**
+ * struct dmemory_collection - a heap that LHGC took
+ * @sequence: gc_reclaimed just after it was taken
+ * @id: as in struct dh_heap_stat
+ * @capacity: as in struct dh_heap_stat
+ * @used: as in struct dh_heap_stat
+ * @uid: the owner
+ * @pid: the creator; 0 if outside the caller's pid namespace
+ * @reason: DMEMORY_REASON_*
+ * @_pad: zero
+ * @source: as in struct dmemory_heap_info
+ */
+struct dmemory_collection {
+	__u64 sequence;
+	__u64 id;
+	__u64 capacity;
+	__u64 used;
+	__u32 uid;
+	__s32 pid;
+	__u32 reason;
+	__u32 _pad;
+	char source[DHEAP_SOURCE_MAX];
+};
+
+/**
+ * struct dmemory_collect_report - what one requested pass of LHGC did
+ * @orphans: heaps taken with DMEMORY_REASON_ORPHAN
+ * @idle: heaps taken with DMEMORY_REASON_IDLE
+ * @expired: heaps taken with DMEMORY_REASON_EXPIRED
+ * @slots: slots that these heaps had
+ * @moved: heaps that compaction moved
+ * @_pad: zero
+ */
+struct dmemory_collect_report {
+	__u32 orphans;
+	__u32 idle;
+	__u32 expired;
+	__u32 slots;
+	__u32 moved;
+	__u32 _pad;
+};
+
+#define DMEMORY_IDLE_PRESSURE 0U
+#define DMEMORY_IDLE_ALWAYS 1U
+#define DMEMORY_IDLE_NEVER 2U
+
+#define DMEMORY_FIT_FIRST 0U
+#define DMEMORY_FIT_BEST 1U
+#define DMEMORY_FIT_WORST 2U
+
+/**
+ * struct dmemory_stats - the block, the parameters and LHGC's counters
+ * @load_id: differs for each load of the module until reboot
+ * @total: bytes in the block
+ * @used: sum of the heaps' used bytes
+ * @largest_capacity: the largest heap that the largest free run would hold
+ * @block_step: bytes from one slot to the next
+ * @total_slots: slots in the block
+ * @free_slots: slots that no heap has
+ * @peak_slots: most slots ever in use at once
+ * @largest_run: slots in the largest free run
+ * @heap_count: heaps, not counting DEAD ones
+ * @size_mb: the module parameter
+ * @scan_ms: the module parameter
+ * @idle_scans: the module parameter
+ * @idle_policy: the module parameter, as DMEMORY_IDLE_*
+ * @fit: the module parameter, as DMEMORY_FIT_*
+ * @user_quota_pct: the module parameter
+ * @gc_runs: scans finished
+ * @gc_reclaimed: heaps that LHGC took: the sum of the next three
+ * @gc_orphans: those taken with DMEMORY_REASON_ORPHAN
+ * @gc_idle: those taken with DMEMORY_REASON_IDLE
+ * @gc_expired: those taken with DMEMORY_REASON_EXPIRED
+ * @own_leaks: orphans and idle heaps taken whose owner is the caller
+ * @compactions: passes of compaction
+ * @heaps_moved: heaps that they moved
+ * @creates_refused: creates that found no room or no quota
+ * @pause_count: pauses so far. A pause is the time that one scan or one pass of
+ *	compaction took; calls on other heaps go on during it.
+ * @pause_last_ns: the latest pause
+ * @pause_p50_ns: the median of the latest 1024 pauses
+ * @pause_p99_ns: their 99th percentile
+ * @pause_max_ns: the longest pause since load
+ * @pause_total_ns: the sum of all pauses
+ */
+struct dmemory_stats {
+	__u64 load_id;
+	__u64 total;
+	__u64 used;
+	__u64 largest_capacity;
+	__u32 block_step;
+	__u32 total_slots;
+	__u32 free_slots;
+	__u32 peak_slots;
+	__u32 largest_run;
+	__u32 heap_count;
+	__u32 size_mb;
+	__u32 scan_ms;
+	__u32 idle_scans;
+	__u32 idle_policy;
+	__u32 fit;
+	__u32 user_quota_pct;
+	__u64 gc_runs;
+	__u64 gc_reclaimed;
+	__u64 gc_orphans;
+	__u64 gc_idle;
+	__u64 gc_expired;
+	__u64 own_leaks;
+	__u64 compactions;
+	__u64 heaps_moved;
+	__u64 creates_refused;
+	__u64 pause_count;
+	__u64 pause_last_ns;
+	__u64 pause_p50_ns;
+	__u64 pause_p99_ns;
+	__u64 pause_max_ns;
+	__u64 pause_total_ns;
+};
+
+#endif
