@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef DMEMORY_DEVICE_H
+#define DMEMORY_DEVICE_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+#include <sys/ioctl.h>
+
+#include "dmemory.h"
+
+/*
+ * Keep fork() out while a hold and its handle come or go, so that a child never
+ * has one without the other. They do not nest.
+ */
+void dmemory__block_fork(void);
+void dmemory__allow_fork(void);
+
+/*
+ * Issues an ioctl, and opens the device first if it must. @holder, unless NULL,
+ * is the field of @args that takes the holder's id.
+ */
+dstatus_t dmemory__call(unsigned long command, void *args, __u64 *holder);
+
+extern atomic_int dmemory__device __attribute__((visibility("hidden")));
+dstatus_t dmemory__hold_call_failed(void);
+
+/* Issues an ioctl that names a hold; @result gets what it returned. */
+static inline dstatus_t dmemory__call_on_hold(unsigned long command, void *args, int *result)
+{
+	*result = ioctl(atomic_load(&dmemory__device), command, args);
+	return *result < 0 ? dmemory__hold_call_failed() : DEPRESSURE_STATUS_OK;
+}
+
+static inline __u64 dmemory__pointer(const void *pointer)
+{
+	return (uintptr_t)pointer;
+}
+
+static inline __u64 dmemory__at_most(u64 size, u64 limit)
+{
+	return size < limit ? size : limit;
+}
+
+#endif
