@@ -1,0 +1,65 @@
+# SPDX-License-Identifier: MIT
+# The test rig. Other folders' build.mk add to these lists:
+#
+#   PACKAGES          what `make demo` and `make test` install first
+#   FULL_PACKAGES     what `make test-full` and CI need beside them
+#   GUEST_TOOLS       programs that every guest gets
+#   GUEST_TESTS       test_* programs and scripts that run in the guest
+#   PORTABLE_TOOLS,   the same, for those that need only libc and cmocka, and so
+#   PORTABLE_TESTS    are also built and run as 32-bit programs
+#   TEST_STAGES       stages of `make test`; see stages.sh
+#   CI_STAGES         what CI runs beside `make test`
+#   FULL_STAGES       stages of `make test-full`
+
+KERNEL ?= 6.12
+SCALE ?= short
+GUEST_SECONDS ?= $(if $(filter full,$(SCALE))$(filter debug,$(KERNEL)),3000,280)
+GUEST_MIB ?= 1024
+
+PACKAGES += gcc gcc-12 libc6-dev pkgconf qemu-system-x86 busybox-static cpio libelf1 \
+	debian-archive-keyring
+DEBUG_PACKAGES := bc bison flex libelf-dev libssl-dev xz-utils perl python3
+FULL_PACKAGES += $(DEBUG_PACKAGES)
+
+MODULE_BUILD ?= $(BUILD)/module
+GUEST_MODULE = $(MODULE_BUILD)/$(KERNEL)/dmemory.ko
+GUEST_FILES = $(GUEST_MODULE) $(BUILD)/$(USER_SONAME) tests/vm/run-tests $(PORTABLE_TOOLS) \
+	$(PORTABLE_TESTS) $(if $(ONLY_PORTABLE),$(PORTABLE_LIBRARIES),$(GUEST_TOOLS) $(GUEST_TESTS))
+BOOT = tests/vm/boot.sh -k $(KERNEL) -m $(GUEST_MIB)
+# Builds its arguments in parallel. A make of its own sees the packages just installed.
+PREPARE = $(MAKE) -s --no-print-directory -j$(shell nproc)
+
+.PHONY: FORCE packages full-packages guest-files check-guest test test-full shell
+
+packages:
+	@tests/packages.sh $(PACKAGES) $(if $(filter debug,$(KERNEL)),$(DEBUG_PACKAGES))
+
+full-packages:
+	@tests/packages.sh $(PACKAGES) $(FULL_PACKAGES)
+
+$(MODULE_BUILD)/%/dmemory.ko: FORCE
+	@tests/vm/module.sh $* $(@D) .
+
+.SECONDEXPANSION:
+guest-files: $$(filter-out /%,$$(GUEST_FILES))
+
+check-guest:
+	@$(PREPARE) guest-files
+	@$(BOOT) -t $(GUEST_SECONDS) \
+		'set -f; SCALE=$(SCALE) SEED=$(SEED) SOAK=$(SOAK) run-tests $(TEST)' $(GUEST_FILES)
+
+# With KERNEL or TEST given, only the guest's tests run.
+test: packages
+	@tests/stages.sh $(if $(TEST)$(filter-out file,$(origin KERNEL)),check-guest,$(TEST_STAGES))
+
+test-full: full-packages
+	@tests/stages.sh $(FULL_STAGES)
+
+shell: packages
+	@$(PREPARE) guest-files
+	@$(BOOT) -i -t 14400 \
+		'insmod /dmemory.ko; echo "dmemory is loaded. Try run-tests; leave with exit."; sh' \
+		$(GUEST_FILES)
+
+TEST_STAGES += check-guest,KERNEL=6.1 check-guest,KERNEL=6.12
+FULL_STAGES += $(foreach kernel,6.1 6.12 6.12-rt debug,check-guest,KERNEL=$(kernel),SCALE=full)

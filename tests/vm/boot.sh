@@ -1,0 +1,89 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Usage: boot.sh [-k KERNEL] [-t SECONDS] [-m MIB] [-c CPU] [-i] [-n] COMMAND FILE...
+#
+# Boots a guest with busybox and the FILEs, and runs the shell COMMAND in it as
+# root. Modules go to /, test_* to /tests, libraries to /lib and the rest to /bin.
+# Exits 0 only if COMMAND did, in time, and the kernel reported nothing.
+#
+#   -c  QEMU's processor model
+#   -i  give COMMAND the terminal
+#   -n  one processor, whose clock counts instructions
+#
+# The guest is emulated unless KVM=1 is set.
+set -euo pipefail
+here=$(dirname "$(readlink -f "$0")")
+
+kernel=6.12 seconds=280 memory=1024 interactive=
+# Emulation is much faster without byte-wise string instructions and 5-level paging.
+cpu=max,-erms,-fsrm,-la57
+machine=(-accel tcg -smp 2)
+[ "${KVM:-}" != 1 ] || machine=(-accel kvm -smp 2)
+while getopts k:t:m:c:in option; do
+	case $option in
+	k) kernel=$OPTARG ;;
+	t) seconds=$OPTARG ;;
+	m) memory=$OPTARG ;;
+	c) cpu=$OPTARG ;;
+	i) interactive=1 ;;
+	n) machine=(-accel tcg -smp 1 -icount "shift=0,sleep=off") ;;
+	*) exit 2 ;;
+	esac
+done
+command=${!OPTIND}
+shift "$OPTIND"
+image=$("$here/kernel.sh" "$kernel")/vmlinuz
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+root=$work/root
+
+add_file() {
+	local library folder=bin
+	case ${1##*/} in
+	*.ko) folder= ;;
+	test_*) folder=tests ;;
+	*.so*) folder=lib ;;
+	esac
+	cp "$1" "$root/$folder/"
+	[ -x "$1" ] || return 0
+	# ldd knows only the host's own programs; others bring their libraries as FILEs.
+	for library in $(ldd "$1" 2>/dev/null | grep -o '/[^ ]*' || true); do
+		[ -e "$root/lib/${library##*/}" ] || cp "$library" "$root/lib/"
+	done
+}
+
+mkdir -p "$root"/{bin,dev,etc,lib,proc,sys,tests,tmp}
+ln -s lib "$root/lib64"
+cp "$here/init" "$root/"
+printf '%s\n' "$command" >"$root/command"
+[ -z "$interactive" ] || touch "$root/interactive"
+for file in "$@" "$(command -v busybox)"; do
+	add_file "$file"
+done
+chmod -R a+rX "$root"
+(cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initrd"
+
+# Three serial ports: the kernel's log, the command's output, and the verdict.
+[ -n "$interactive" ] || exec </dev/null
+status=0
+timeout --foreground -k 5 "$seconds" qemu-system-x86_64 "${machine[@]}" -cpu "$cpu" -m "$memory" \
+	-nic none -nodefaults -display none -no-reboot -kernel "$image" -initrd "$work/initrd" \
+	-append "console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 no_timer_check" \
+	-chardev "stdio,id=terminal,signal=$([ -n "$interactive" ] && echo off || echo on)" \
+	-serial "file:$work/log" -serial chardev:terminal -serial "file:$work/verdict" || status=$?
+
+fail() {
+	echo "Guest on kernel $kernel: $1" >&2
+	exit 1
+}
+
+reports='BUG:|WARNING:|Oops|UBSAN:|Call Trace|INFO: task|detected stall|suspected memory leak|Kernel panic'
+if grep -Eq "$reports" "$work/log"; then
+	grep -E -m1 -B5 -A150 "$reports" "$work/log" >&2
+	fail "the kernel reported a problem"
+fi
+[ "$status" -ne 124 ] || fail "timed out after $seconds s"
+[ "$status" -eq 0 ] || fail "QEMU failed with status $status"
+verdict=$(tr -d '\r' <"$work/verdict")
+[ "$verdict" = passed ] || fail "${verdict:-stopped without a verdict}"
