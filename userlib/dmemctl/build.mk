@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: MIT
+
+DMEMCTL := $(BUILD)/dmemctl
+DMEMCTL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard userlib/dmemctl/*.c))
+DMEMCTL_NEEDS := libkmod smartcols jansson
+PACKAGES += libkmod-dev libsmartcols-dev libjansson-dev
+
+userlib: $(DMEMCTL)
+
+$(DMEMCTL_OBJECTS): PROJECT_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags $(DMEMCTL_NEEDS))
+
+$(DMEMCTL): $(DMEMCTL_OBJECTS) $(USER_SHARED)
+	$(LINK) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(DMEMCTL_NEEDS))
