@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=dash disable=SC2034
+# Sourced by dmemctl's tests in the guest: the module, and processes that hold heaps.
+
+# shellcheck source=tests/dmemctl/dmemctl-checks.sh
+. /bin/dmemctl-checks.sh
+
+PARAMETERS=/sys/module/dmemory/parameters
+
+# LHGC scans only when a case asks for it.
+start_module() {
+	holds insmod /dmemory.ko scan_ms=3600000 "$@"
+	chmod 666 /dev/dmemory
+}
+
+# hold ARGUMENT...: starts heap-holder as $user, and sets $pid.
+hold() {
+	pid=$(as_user heap-holder "$@")
+	[ -n "$pid" ] || wrong "heap-holder $* failed"
+	echo "$pid" >>/tmp/background
+}
+
+has_ended() {
+	local state
+	read -r state 2>/dev/null <"/proc/$1/stat" || return 0
+	case $state in
+	*") Z "*) ;;
+	*) return 1 ;;
+	esac
+}
+
+# finish PID closes its heaps; crash PID orphans them.
+finish() {
+	kill "$1"
+	eventually has_ended "$1"
+}
+
+crash() {
+	kill -9 "$1"
+	eventually has_ended "$1"
+}
+
+none_match() {
+	succeeds list --noheadings --filter "$1"
+	[ -z "$out" ]
+}
+
+# Lets LHGC scan until every private heap is idle.
+age_heaps() {
+	echo 2 >$PARAMETERS/idle_scans
+	echo 10 >$PARAMETERS/scan_ms
+	eventually none_match 'STATE == live && !NAME'
+}
+
+unloaded() {
+	[ ! -e /sys/module/dmemory ] || rmmod dmemory 2>/dev/null
+}
+
+clean_up() {
+	local process
+	if [ -e /tmp/background ]; then
+		while read -r process; do
+			kill -9 "$process" 2>/dev/null
+		done </tmp/background
+		rm /tmp/background
+	fi
+	# A dead heap goes with the next scan.
+	unloaded || echo 10 >$PARAMETERS/scan_ms
+	eventually unloaded
+}
