@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * An open arena, and the rules that make it safe against kills.
+ *
+ * Nobody owns anything but objects. A small object is allocated or freed by one
+ * compare-and-swap on a state word, and what a thread caches is only hints of
+ * where to try. So a death there leaves nothing to undo.
+ *
+ * The rest happens under the arena's lock: changes to pages, to roots, and
+ * darena_malloc_into(). Each takes effect with one store and is noted in the
+ * header first, so whoever takes the lock from a dead member can finish it.
+ *
+ * Locks, outermost first:
+ *
+ *   darena.mutex    lets one thread at a time use the member's name in header.lock
+ *   header.lock     entries, used, lanes, roots, header.extent and header.link
+ *   registry_lock   (member.c) the list of open arenas, and each one's membership
+ *
+ * The metadata may be damaged at any time. Whatever is read from it is checked
+ * before it is used as an index, and no loop waits for it to make sense.
+ */
+#ifndef DARENA_ARENA_H
+#define DARENA_ARENA_H
+
+#include <pthread.h>
+
+#include "format.h"
+
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)
+
+/*
+ * Every access to the metadata is one of these. A killed process has made a
+ * prefix of its stores, since each is ordered after those before it.
+ */
+#define load(place) __atomic_load_n(place, __ATOMIC_SEQ_CST)
+#define store(place, value) __atomic_store_n(place, value, __ATOMIC_RELEASE)
+#define exchange(place, value) __atomic_exchange_n(place, value, __ATOMIC_SEQ_CST)
+#define increment(place) __atomic_add_fetch(place, 1, __ATOMIC_SEQ_CST)
+#define cas(place, expected, value)                                                  \
+	__atomic_compare_exchange_n(place, expected, value, false, __ATOMIC_SEQ_CST, \
+				    __ATOMIC_SEQ_CST)
+
+#define NONE UINT32_MAX /* no page, group, lane or member */
+
+/* What all spans of a bin have in common. A bin that cannot exist has no cells. */
+struct bin {
+	u32 size;
+	u32 reciprocal; /* 2^32 / size, rounded up */
+	u16 cells;
+	u16 pages;
+	u32 last_page; /* the last at which a span can start */
+	u64 tag;
+	word_t *room; /* hint, by group: a span there may have a free cell */
+};
+
+struct membership {
+	u64 token;
+	u32 index; /* in the table of members, or NONE */
+	int fd; /* keeps the token alive, or -1 */
+};
+
+struct darena {
+	u64 fast_serial; /* serial, unless each call needs a closer look */
+	char *data;
+	size_t data_bytes;
+	u32 *entries; /* by page */
+	word_t *words; /* SPAN_WORDS planes, each by page */
+	size_t plane_words;
+	word_t *emptied; /* hint, by group: a span there may be empty */
+	struct header *header;
+
+	char *base;
+	word_t *members;
+	struct root *roots;
+	word_t *used; /* by page */
+	word_t *lanes; /* hint, for each lane and then for all, by group: it is theirs */
+	u64 geometry;
+	size_t guard_bytes;
+	u32 pages; /* for objects */
+	u32 groups;
+	u32 group_words; /* in a bitmap of groups */
+	u32 lane_count;
+	u32 member_count;
+	u32 root_count;
+	u32 flags;
+	u64 serial; /* names this open in the threads' caches */
+	dstatus_t (*unmap)(void *address, u64 length); /* if the library made the mapping */
+	u64 mapped_bytes;
+
+	struct bin bins[BIN_LIMIT];
+	u8 bin_of[SMALL_MAX / GRANULE + 1]; /* by granules */
+
+	pthread_mutex_t mutex;
+	u32 threads; /* that have made a cache */
+	struct membership self;
+	struct membership child; /* during a fork */
+	struct darena *next;
+};
+
+static inline u64 smaller(u64 a, u64 b)
+{
+	return a < b ? a : b;
+}
+
+static inline u64 divide_up(u64 value, u64 divisor)
+{
+	return value / divisor + (value % divisor != 0);
+}
+
+static inline bool test_bit(const word_t *bitmap, u32 bit)
+{
+	return load(&bitmap[bit / 64]) >> bit % 64 & 1;
+}
+
+/* It is mostly set already, and a load leaves the cache line shared. */
+static inline void set_bit(word_t *bitmap, u32 bit)
+{
+	if (unlikely(!test_bit(bitmap, bit)))
+		__atomic_fetch_or(&bitmap[bit / 64], 1ULL << bit % 64, __ATOMIC_SEQ_CST);
+}
+
+static inline void clear_bit(word_t *bitmap, u32 bit)
+{
+	if (test_bit(bitmap, bit))
+		__atomic_fetch_and(&bitmap[bit / 64], ~(1ULL << bit % 64), __ATOMIC_SEQ_CST);
+}
+
+static inline word_t *groups_of(const darena_t *arena, u32 lane)
+{
+	return arena->lanes + (size_t)lane * arena->group_words;
+}
+
+static inline char *page_address(const darena_t *arena, u32 page)
+{
+	return arena->data + (size_t)page * PAGE_BYTES;
+}
+
+static inline bool in_data(const darena_t *arena, const void *address)
+{
+	return (uintptr_t)address - (uintptr_t)arena->data < arena->data_bytes;
+}
+
+static inline u64 ref_of(const darena_t *arena, const void *address)
+{
+	return (u64)(size_t)((const char *)address - arena->base);
+}
+
+/* NULL unless an object can be there. */
+static inline char *address_of(const darena_t *arena, u64 ref)
+{
+	u64 offset = ref - ref_of(arena, arena->data);
+
+	return offset < arena->data_bytes ? arena->data + offset : NULL;
+}
+
+#endif

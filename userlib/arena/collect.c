@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Collection. Nothing is written until marking is complete, and each write then
+ * frees only garbage, so a kill merely leaves some for the next time.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "check.h"
+#include "debug.h"
+#include "lock.h"
+#include "mark.h"
+#include "member.h"
+#include "pages.h"
+
+static void scribble_garbage(darena_t *arena, const u64 *marks)
+{
+	struct object object = { 0 };
+
+	while (darena__next_object(arena, &object))
+		if (!is_marked(arena, marks, object.cell))
+			memset(object.address, SCRIBBLE, object.size);
+}
+
+/* The marks become the live bits. Returns the bytes that this frees. */
+static u64 install_span_marks(darena_t *arena, const struct bin *bin, u32 page, const u64 *marks)
+{
+	u64 freed = 0;
+
+	for (u32 word = 0; word < words_of(bin); word++) {
+		u64 garbage = darena__live_bits(arena, bin, page, word) &
+			      ~marks[word_index(arena, page, word)];
+		u64 count = __builtin_popcountll(garbage);
+
+		if (garbage)
+			__atomic_fetch_xor(state_word(arena, page, word),
+					   garbage | (count % 2 ? WORD_PARITY : 0),
+					   __ATOMIC_SEQ_CST);
+		freed += count * bin->size;
+	}
+	return freed;
+}
+
+static u64 install_marks(darena_t *arena, const u64 *marks)
+{
+	u64 freed = 0;
+
+	for (u32 page = 0; page < arena->pages; page++) {
+		u32 entry = load(&arena->entries[page]);
+		u32 pages = darena__extent_pages(arena, page, entry);
+
+		if (!pages)
+			continue;
+		if (!is_run(entry)) {
+			freed += install_span_marks(arena, &arena->bins[entry_bin(entry)], page,
+						    marks);
+		} else if (!is_marked(arena, marks, (struct cell){ .page = page })) {
+			darena__change_pages(arena, page, pages, 0);
+			freed += (u64)pages * PAGE_BYTES;
+		}
+	}
+	return freed;
+}
+
+static dstatus_t collect_locked(darena_t *arena, u64 *freed)
+{
+	u64 *marks;
+
+	/* Whoever joins after this census waits in darena_open() for the lock. */
+	if (darena__take_census(arena).foreign)
+		return DEPRESSURE_BUSY;
+	if (!darena__is_sound(arena))
+		return DEPRESSURE_CORRUPTED_DATA;
+	marks = darena__mark(arena);
+	if (!marks)
+		return DEPRESSURE_OUT_OF_MEMORY;
+	if (arena->flags & DARENA_SCRIBBLE)
+		scribble_garbage(arena, marks);
+	*freed = install_marks(arena, marks);
+	free(marks);
+	darena__rebuild_hints(arena);
+	darena__release_empty_spans(arena);
+	return DEPRESSURE_STATUS_OK;
+}
+
+dstatus_t darena_collect(darena_t *arena, u64 *freed_bytes)
+{
+	dstatus_t status = arena ? darena__lock(arena) : DEPRESSURE_NULL_DATA;
+	u64 freed = 0;
+
+	if (DSTATUS_IS_OK(status)) {
+		status = collect_locked(arena, &freed);
+		darena__unlock(arena);
+	}
+	if (arena)
+		log_call(arena, "collect() = %llu bytes, status %#llx", freed, status);
+	if (freed_bytes)
+		*freed_bytes = freed;
+	return status;
+}

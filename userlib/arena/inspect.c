@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: MIT
+/* Statistics and walks. They keep no counters and take no lock: they read the metadata. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "lock.h"
+#include "mark.h"
+#include "member.h"
+#include "root.h"
+
+struct walk {
+	darena_t *arena;
+	u32 what;
+	const u64 *marks;
+	int (*visit)(const struct darena_extent *extent, void *context);
+	void *context;
+};
+
+/* An empty span counts as part of a hole, since it is released when its pages are wanted. */
+static int visit_hole(const struct walk *walk, u32 first, u32 end)
+{
+	struct darena_extent extent = { .flags = DARENA_HOLE };
+
+	if (first >= end || !(walk->what & DARENA_HOLE))
+		return 0;
+	extent.ref = ref_of(walk->arena, page_address(walk->arena, first));
+	extent.size = (u64)(end - first) * PAGE_BYTES;
+	return walk->visit(&extent, walk->context);
+}
+
+static int visit_object(const struct walk *walk, const struct object *object)
+{
+	struct darena_extent extent = {
+		.ref = ref_of(walk->arena, object->address),
+		.size = object->size,
+		.flags = DARENA_OBJECT | (object->noptr ? DARENA_NOPTR : 0),
+	};
+
+	if (walk->marks && !is_marked(walk->arena, walk->marks, object->cell))
+		extent.flags |= DARENA_UNREACHABLE;
+	return extent.flags & walk->what ? walk->visit(&extent, walk->context) : 0;
+}
+
+static void visit_all(const struct walk *walk)
+{
+	const darena_t *arena = walk->arena;
+	struct object object = { 0 };
+	u32 end = 0;
+
+	while (darena__next_object(arena, &object)) {
+		if (visit_hole(walk, end, object.cell.page) || visit_object(walk, &object))
+			return;
+		end = object.cell.page + (object.bin == NONE ? object.size / PAGE_BYTES :
+							       arena->bins[object.bin].pages);
+	}
+	visit_hole(walk, end, arena->pages);
+}
+
+dstatus_t darena_walk(darena_t *arena, u32 what,
+		      int (*visit)(const struct darena_extent *extent, void *context),
+		      void *context)
+{
+	u64 *marks = NULL;
+
+	if (!arena || !visit)
+		return DEPRESSURE_NULL_DATA;
+	if (what & ~(DARENA_OBJECT | DARENA_HOLE | DARENA_UNREACHABLE))
+		return DEPRESSURE_NOT_SUPPORTED;
+	darena__catch_up(arena);
+	if (what & DARENA_UNREACHABLE) {
+		marks = darena__mark(arena);
+		if (!marks)
+			return DEPRESSURE_OUT_OF_MEMORY;
+	}
+	visit_all(&(struct walk){ arena, what, marks, visit, context });
+	free(marks);
+	return DEPRESSURE_STATUS_OK;
+}
+
+/* Counts the span or run at @page. Returns its length, or 0 if no object is there. */
+static u32 count_extent(const darena_t *arena, u32 page, struct darena_stats *stats,
+			struct darena_class *classes)
+{
+	u32 entry = load(&arena->entries[page]), live;
+	u32 pages = darena__extent_pages(arena, page, entry);
+	struct darena_class *class;
+	const struct bin *bin;
+
+	if (!pages)
+		return 0;
+	if (is_run(entry)) {
+		stats->large_objects++;
+		stats->large_bytes += (u64)pages * PAGE_BYTES;
+		return pages;
+	}
+	bin = &arena->bins[entry_bin(entry)];
+	live = darena__count_live(arena, bin, page);
+	if (!live)
+		return 0;
+	class = &classes[entry_bin(entry) / 2];
+	class->objects += live;
+	class->capacity += bin->cells;
+	class->bytes += (u64)pages * PAGE_BYTES;
+	return pages;
+}
+
+/* Fills in what the pages tell. Both outputs start as zeros. */
+static void count_pages(darena_t *arena, struct darena_stats *stats, struct darena_class *classes)
+{
+	u64 hole = 0;
+
+	darena__catch_up(arena);
+	for (u32 page = 0; page < arena->pages;) {
+		u32 pages = count_extent(arena, page, stats, classes);
+
+		hole = pages ? 0 : hole + PAGE_BYTES;
+		stats->hole_bytes += pages ? 0 : PAGE_BYTES;
+		if (hole > stats->largest_hole)
+			stats->largest_hole = hole;
+		page += pages ? pages : 1;
+	}
+	stats->objects = stats->large_objects;
+	stats->object_bytes = stats->large_bytes;
+	for (size_t i = 0; i < CLASS_COUNT; i++) {
+		classes[i].size = arena->bins[2 * i].size;
+		stats->objects += classes[i].objects;
+		stats->object_bytes += classes[i].objects * classes[i].size;
+	}
+}
+
+dstatus_t darena_get_stats(darena_t *arena, struct darena_stats *stats, u64 size)
+{
+	struct darena_class classes[CLASS_COUNT] = { 0 };
+	struct darena_stats all = { .version = FORMAT_VERSION };
+	struct root root;
+
+	if (!arena || !stats)
+		return DEPRESSURE_NULL_DATA;
+	count_pages(arena, &all, classes);
+	all.metadata_bytes = ref_of(arena, arena->data);
+	all.size = all.metadata_bytes + arena->data_bytes;
+	for (u32 index = 0; index < arena->root_count; index++)
+		all.roots += darena__read_root(arena, index, &root);
+	all.max_roots = arena->root_count;
+	all.members = darena__take_census(arena).alive;
+	all.max_members = arena->member_count;
+	all.bad_frees = load(&arena->header->bad_frees);
+	all.recoveries = load(&arena->header->recoveries);
+
+	/* A newer program gets zeros for the fields that this release lacks. */
+	memset(stats, 0, size);
+	memcpy(stats, &all, smaller(size, sizeof(all)));
+	return DEPRESSURE_STATUS_OK;
+}
+
+dstatus_t darena_list_classes(darena_t *arena,
+			      int (*visit)(const struct darena_class *size_class, void *context),
+			      void *context)
+{
+	struct darena_class classes[CLASS_COUNT] = { 0 };
+	struct darena_stats stats = { 0 };
+
+	if (!arena || !visit)
+		return DEPRESSURE_NULL_DATA;
+	count_pages(arena, &stats, classes);
+	for (size_t i = 0; i < CLASS_COUNT; i++)
+		if (visit(&classes[i], context))
+			break;
+	return DEPRESSURE_STATUS_OK;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef DARENA_LAYOUT_H
+#define DARENA_LAYOUT_H
+
+#include "arena.h"
+
+/* Finds the parts of the arena at arena->base, which it formats if arena->flags ask. */
+dstatus_t darena__attach(darena_t *arena, u64 size);
+
+bool darena__superblock_is_intact(const darena_t *arena);
+
+#endif

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef DARENA_LINK_H
+#define DARENA_LINK_H
+
+#include "arena.h"
+
+/* Tells recovery that a ref is in use, should it be that of an unfinished darena_malloc_into(). */
+static inline void witness(darena_t *arena, u64 ref)
+{
+	u64 noted = load(&arena->header->link.object);
+
+	if (unlikely((noted & ~(u64)LINK_RUN) == (ref | LINK_STORING)) &&
+	    !(arena->flags & DARENA_READ_ONLY))
+		cas(&arena->header->link.object, &noted, noted | LINK_SEEN);
+}
+
+void darena__recover_link(darena_t *arena);
+
+#endif

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef DARENA_LOCK_H
+#define DARENA_LOCK_H
+
+#include "arena.h"
+
+/* Fails only if the arena is read-only, or the caller is no member and cannot become one. */
+dstatus_t darena__lock(darena_t *arena);
+void darena__unlock(darena_t *arena);
+
+/* Whether a value of header.lock names a living member. */
+bool darena__holder_is_alive(darena_t *arena, u64 holder);
+
+/* Makes sure that others see this process alive, unless that would mean waiting. */
+void darena__confirm_membership(darena_t *arena);
+
+/* Finishes a dead member's work, if there is any and the arena is writable. */
+void darena__catch_up(darena_t *arena);
+
+#endif

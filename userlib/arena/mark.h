@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef DARENA_MARK_H
+#define DARENA_MARK_H
+
+#include "object.h"
+
+/*
+ * Traces the refs from the roots. Returns a bit for each object reached, laid out
+ * like arena->words, for the caller to free(); NULL if out of memory.
+ */
+u64 *darena__mark(const darena_t *arena);
+
+static inline bool is_marked(const darena_t *arena, const u64 *marks, struct cell cell)
+{
+	return marks[word_index(arena, cell.page, cell.word)] >> cell.bit & 1;
+}
+
+/* Whether any live object that may hold refs has this one. */
+bool darena__is_referenced(const darena_t *arena, u64 ref);
+
+#endif

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: MIT */
+/* Reading the metadata: from an address to its object, and from a page to what starts there. */
+#ifndef DARENA_OBJECT_H
+#define DARENA_OBJECT_H
+
+#include "arena.h"
+
+/* The place of a small object. */
+struct cell {
+	u32 page; /* the first of its span */
+	u16 offset; /* bytes into the span */
+	u8 word;
+	u8 bit;
+};
+
+struct object {
+	char *address;
+	size_t size;
+	struct cell cell; /* of a large object: its first page, and zeros */
+	u32 bin; /* NONE for a large object */
+	bool noptr;
+};
+
+static inline size_t word_index(const darena_t *arena, u32 page, u32 word)
+{
+	return word * arena->plane_words + page;
+}
+
+static inline word_t *state_word(const darena_t *arena, u32 page, u32 word)
+{
+	return &arena->words[word_index(arena, page, word)];
+}
+
+static inline u32 words_of(const struct bin *bin)
+{
+	return (bin->cells + WORD_CELLS - 1) / WORD_CELLS;
+}
+
+/* The bits of a span's state word that have a cell. */
+static inline u64 cell_bits(const struct bin *bin, u32 word)
+{
+	return (1ULL << smaller(bin->cells - word * WORD_CELLS, WORD_CELLS)) - 1;
+}
+
+static inline struct cell cell_at(const struct bin *bin, u32 page, u32 word, u32 bit)
+{
+	return (struct cell){ page, (word * WORD_CELLS + bit) * bin->size, word, bit };
+}
+
+static inline char *cell_address(const darena_t *arena, struct cell cell)
+{
+	return page_address(arena, cell.page) + cell.offset;
+}
+
+static inline u32 span_entry(u32 bin)
+{
+	return ENTRY_SPAN | bin * SPAN_MAX_PAGES;
+}
+
+/* The bin of an entry that belongs to a span; for other entries, at least BIN_LIMIT. */
+static inline u32 entry_bin(u32 entry)
+{
+	return (entry ^ ENTRY_SPAN) / SPAN_MAX_PAGES;
+}
+
+static inline bool is_run(u32 entry)
+{
+	return (entry & ~ENTRY_VALUE) == ENTRY_RUN || (entry & ~ENTRY_VALUE) == ENTRY_RUN_NOPTR;
+}
+
+/* The entry that belongs @distance pages after the first entry of a span or run. */
+static inline u32 later_entry(u32 first, u32 distance)
+{
+	return (is_run(first) ? ENTRY_TAIL : first) | distance;
+}
+
+/* Finds the cell, live or not, round an address that is in_data(). Returns its bin, or NONE. */
+static inline u32 find_cell(const darena_t *arena, const void *inside, struct cell *cell)
+{
+	size_t offset = (const char *)inside - arena->data;
+	u32 entry = load(&arena->entries[offset / PAGE_BYTES]);
+	u32 distance = entry % SPAN_MAX_PAGES, index = entry_bin(entry), number;
+	const struct bin *bin;
+
+	if (unlikely(index >= BIN_LIMIT))
+		return NONE;
+	bin = &arena->bins[index];
+	number = (u64)(distance * PAGE_BYTES + offset % PAGE_BYTES) * bin->reciprocal >> 32;
+	cell->page = offset / PAGE_BYTES - distance;
+	cell->offset = number * bin->size;
+	cell->word = number / WORD_CELLS;
+	cell->bit = number % WORD_CELLS;
+	return likely(number < bin->cells && cell->page <= bin->last_page) ? index : NONE;
+}
+
+/* The length of the span or run that @entry starts at @page; 0 if it starts none that fits. */
+u32 darena__extent_pages(const darena_t *arena, u32 page, u32 entry);
+
+/* The live bits of one of a span's words. */
+u64 darena__live_bits(const darena_t *arena, const struct bin *bin, u32 page, u32 word);
+
+u32 darena__count_live(const darena_t *arena, const struct bin *bin, u32 page);
+
+/* Finds the live object that contains any address. */
+bool darena__find_object(const darena_t *arena, const void *inside, struct object *object);
+
+/* Steps to the next live object in order of address. @object starts as zeros. */
+bool darena__next_object(const darena_t *arena, struct object *object);
+
+#endif

@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Pages. The first entry of a span or run is the truth about it, and settle()
+ * derives the rest, so a change and its recovery run the same code. Free pages
+ * are only bits in a bitmap: holes split and merge by themselves.
+ */
+#include "pages.h"
+
+#include "object.h"
+
+/* The first page from @page on that is used, or free, as asked; @end if none is before it. */
+static u32 next_page(const darena_t *arena, u32 page, u32 end, bool used)
+{
+	u64 flip = used ? 0 : ~0ULL;
+
+	while (page < end) {
+		u64 bits = (load(&arena->used[page / 64]) ^ flip) >> page % 64;
+
+		if (bits)
+			return smaller(page + __builtin_ctzll(bits), end);
+		page += 64 - page % 64;
+	}
+	return end;
+}
+
+bool darena__pages_are_free(const darena_t *arena, u32 first, u64 count)
+{
+	return first + count <= arena->pages &&
+	       next_page(arena, first, first + count, true) == first + count;
+}
+
+u32 darena__find_hole(darena_t *arena, u32 count, size_t alignment)
+{
+	u32 order = 31 - __builtin_clz(count), found = NONE, new_floor = arena->pages;
+	u32 *floor = &arena->header->fit_floor[order];
+	u32 page = next_page(arena, load(floor), arena->pages, false);
+
+	while (page < arena->pages) {
+		uintptr_t skip = -(uintptr_t)page_address(arena, page) & (alignment - 1);
+		u64 start = (u64)page + skip / PAGE_BYTES;
+		u32 end = next_page(arena, page + 1, smaller(start + count, arena->pages), true);
+
+		if (end - page >= 1U << order)
+			new_floor = smaller(new_floor, page);
+		if (end == start + count) {
+			found = start;
+			break;
+		}
+		page = next_page(arena, end, arena->pages, false);
+	}
+	store(floor, new_floor);
+	return found;
+}
+
+static u32 find_hole_in_group(const darena_t *arena, u32 count, u32 group)
+{
+	u64 starts = ~load(&arena->used[group]);
+	u32 page;
+
+	for (u32 length = 1; length < count && starts; length++)
+		starts &= starts >> 1;
+	if (!starts)
+		return NONE;
+	page = group * GROUP_PAGES + __builtin_ctzll(starts);
+	return page + count <= arena->pages ? page : NONE;
+}
+
+static bool is_open_to(const darena_t *arena, u32 group, u32 lane)
+{
+	return test_bit(groups_of(arena, lane), group) ||
+	       !test_bit(groups_of(arena, arena->lane_count), group) || !load(&arena->used[group]);
+}
+
+static void give_group(darena_t *arena, u32 group, u32 lane)
+{
+	for (u32 other = 0; other < arena->lane_count; other++)
+		if (other != lane)
+			clear_bit(groups_of(arena, other), group);
+	set_bit(groups_of(arena, lane), group);
+	set_bit(groups_of(arena, arena->lane_count), group);
+	store(&arena->header->lane_group[lane], group);
+}
+
+u32 darena__find_hole_in_lane(darena_t *arena, u32 count, u32 lane)
+{
+	u32 group = load(&arena->header->lane_group[lane]), page;
+
+	if (group < arena->groups && test_bit(groups_of(arena, lane), group)) {
+		page = find_hole_in_group(arena, count, group);
+		if (page != NONE)
+			return page;
+	}
+
+	darena__release_empty_spans(arena);
+	page = darena__find_hole(arena, count, 1);
+	if (page == NONE)
+		return NONE;
+	for (group = page / GROUP_PAGES; group < arena->groups; group++) {
+		page = find_hole_in_group(arena, count, group);
+		if (page != NONE && is_open_to(arena, group, lane)) {
+			give_group(arena, group, lane);
+			return page;
+		}
+	}
+	return NONE;
+}
+
+static void mark_pages(darena_t *arena, u32 page, u32 end, bool used)
+{
+	while (page < end) {
+		u32 count = smaller(end - page, 64 - page % 64);
+		u64 bits = ~0ULL >> (64 - count) << page % 64;
+		word_t *word = &arena->used[page / 64];
+
+		store(word, used ? load(word) | bits : load(word) & ~bits);
+		page += count;
+	}
+}
+
+/* Any new row of free pages takes in @freed or a later page. */
+static void lower_floors(darena_t *arena, u32 freed)
+{
+	u32 *floor = arena->header->fit_floor;
+
+	for (u32 length = 1; length <= arena->pages; length *= 2, floor++) {
+		u32 start = freed - smaller(freed, length - 1);
+
+		if (load(floor) > start)
+			store(floor, start);
+	}
+}
+
+/* From here on, others may take its cells. */
+static void open_span(darena_t *arena, const struct bin *bin, u32 page)
+{
+	for (u32 word = 0; word < words_of(bin); word++)
+		cas(state_word(arena, page, word), &(u64){ 0 }, bin->tag);
+	set_bit(bin->room, page / GROUP_PAGES);
+}
+
+static void settle(darena_t *arena, u32 first, u32 count)
+{
+	u32 entry = load(&arena->entries[first]);
+	u32 kept = darena__extent_pages(arena, first, entry);
+
+	for (u32 distance = 1; distance < count; distance++)
+		store(&arena->entries[first + distance],
+		      distance < kept ? later_entry(entry, distance) : 0);
+	mark_pages(arena, first, first + kept, true);
+	mark_pages(arena, first + kept, first + count, false);
+	if (kept < count)
+		lower_floors(arena, first + kept);
+	if (kept && !is_run(entry))
+		open_span(arena, &arena->bins[entry_bin(entry)], first);
+	store(&arena->header->extent, 0);
+}
+
+static void begin_change(darena_t *arena, u32 first, u32 count)
+{
+	store(&arena->header->extent, (u64)first << 32 | count);
+}
+
+void darena__change_pages(darena_t *arena, u32 first, u32 count, u32 entry)
+{
+	begin_change(arena, first, count);
+	store(&arena->entries[first], entry);
+	settle(arena, first, count);
+}
+
+bool darena__extent_in_change(const darena_t *arena, u32 *first, u32 *count)
+{
+	u64 extent = load(&arena->header->extent);
+
+	*first = extent >> 32;
+	*count = (u32)extent;
+	return *count && (u64)*first + *count <= arena->pages;
+}
+
+void darena__recover_pages(darena_t *arena)
+{
+	u32 first, count;
+
+	if (!darena__extent_in_change(arena, &first, &count))
+		return;
+	/* A damaged note must not wipe out other objects. It stays, for the check to find. */
+	for (u32 page = first; page < first + count; page++) {
+		u32 entry = load(&arena->entries[page]);
+		bool starts = darena__extent_pages(arena, page, entry);
+
+		if (page == first ? entry && !starts : starts)
+			return;
+	}
+	settle(arena, first, count);
+}
+
+/* If somebody takes a cell before all the words are closed, settle() opens them again. */
+static void release_span(darena_t *arena, const struct bin *bin, u32 page)
+{
+	bool closed = true;
+
+	begin_change(arena, page, bin->pages);
+	for (u32 word = 0; closed && word < words_of(bin); word++) {
+		u64 empty = bin->tag;
+
+		closed = cas(state_word(arena, page, word), &empty, 0);
+	}
+	if (closed)
+		store(&arena->entries[page], 0);
+	settle(arena, page, bin->pages);
+}
+
+static const struct bin *span_at(const darena_t *arena, u32 page)
+{
+	u32 entry = load(&arena->entries[page]);
+
+	if (is_run(entry) || !darena__extent_pages(arena, page, entry))
+		return NULL;
+	return &arena->bins[entry_bin(entry)];
+}
+
+static void release_in_group(darena_t *arena, u32 group)
+{
+	u32 end = smaller((u64)(group + 1) * GROUP_PAGES, arena->pages);
+
+	for (u32 page = group * GROUP_PAGES; page < end; page++) {
+		const struct bin *bin = span_at(arena, page);
+
+		if (bin && !darena__count_live(arena, bin, page))
+			release_span(arena, bin, page);
+	}
+}
+
+void darena__release_empty_spans(darena_t *arena)
+{
+	for (u32 word = 0; word < arena->group_words; word++) {
+		if (!load(&arena->emptied[word]))
+			continue;
+		for (u64 bits = exchange(&arena->emptied[word], 0); bits; bits &= bits - 1)
+			release_in_group(arena, word * 64 + __builtin_ctzll(bits));
+	}
+}
+
+void darena__rebuild_hints(darena_t *arena)
+{
+	/* If this is cut short, taking over the lock sets the flag again. */
+	exchange(&arena->header->hints_stale, 0);
+	lower_floors(arena, 0);
+	for (u32 page = 0; page < arena->pages; page++) {
+		const struct bin *bin = span_at(arena, page);
+		u32 live;
+
+		if (!bin)
+			continue;
+		live = darena__count_live(arena, bin, page);
+		if (live < bin->cells)
+			set_bit(bin->room, page / GROUP_PAGES);
+		if (!live)
+			set_bit(arena->emptied, page / GROUP_PAGES);
+	}
+}

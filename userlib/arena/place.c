@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Where an object goes. Threads keep to lanes, sets of groups, so that they do
+ * not fight over cache lines. Lanes are only a preference: before a request
+ * fails, it tries every place that is large enough.
+ */
+#include "place.h"
+
+#include "lock.h"
+#include "member.h"
+#include "pages.h"
+#include "span.h"
+
+/* A stale hint may name a cell where a run is now, so the note says which is meant. */
+static void note_link(darena_t *arena, const void *object, u32 kind)
+{
+	store(&arena->header->link.object, ref_of(arena, object) | kind | LINK_RESERVING);
+}
+
+/* The first bin from @bin on whose cells are aligned well enough, or BIN_COUNT and more. */
+static u32 aligned_bin(const darena_t *arena, const struct request *request, u32 bin)
+{
+	while (bin < BIN_COUNT && arena->bins[bin].size & (request->alignment - 1))
+		bin += 2;
+	return bin;
+}
+
+static u32 first_bin(const darena_t *arena, const struct request *request)
+{
+	if (request->size > SMALL_MAX || request->alignment > PAGE_BYTES)
+		return BIN_COUNT;
+	return aligned_bin(arena, request,
+			   arena->bin_of[divide_up(request->size, GRANULE)] + request->noptr);
+}
+
+static void *take_cell(darena_t *arena, struct cache *cache, const struct request *request, u32 bin,
+		       u32 lane)
+{
+	while (cache->counts[bin] || darena__find_cells(arena, cache, bin, lane)) {
+		struct cell cell = cache->hints[bin][--cache->counts[bin]];
+
+		if (request->linked)
+			note_link(arena, cell_address(arena, cell), 0);
+		if (claim_cell(arena, &arena->bins[bin], cell, request->linked ? WORD_PENDING : 0))
+			return cell_address(arena, cell);
+	}
+	return NULL;
+}
+
+static void *take_new_span(darena_t *arena, struct cache *cache, const struct request *request,
+			   u32 bin, u32 lane)
+{
+	u32 pages = arena->bins[bin].pages;
+	u32 page = lane == NONE ? darena__find_hole(arena, pages, 1) :
+				  darena__find_hole_in_lane(arena, pages, lane);
+
+	if (page == NONE)
+		return NULL;
+	darena__change_pages(arena, page, pages, span_entry(bin));
+	darena__take_hints(arena, cache, bin, page);
+	return take_cell(arena, cache, request, bin, lane);
+}
+
+static void *take_small(darena_t *arena, struct cache *cache, const struct request *request,
+			u32 bin)
+{
+	size_t run_bytes = divide_up(arena->bins[bin].size, PAGE_BYTES) * PAGE_BYTES;
+	const u32 lanes[] = { cache->lane, NONE };
+	void *object = NULL;
+
+	for (int i = 0; i < 2 && !object; i++) {
+		object = take_cell(arena, cache, request, bin, lanes[i]);
+		if (!object)
+			object = take_new_span(arena, cache, request, bin, lanes[i]);
+	}
+	/* Spare cells of larger classes, as long as they are no worse than whole pages. */
+	while (!object) {
+		bin = aligned_bin(arena, request, bin + 2);
+		if (bin >= BIN_COUNT || arena->bins[bin].size > run_bytes)
+			break;
+		object = take_cell(arena, cache, request, bin, NONE);
+	}
+	return object;
+}
+
+static void *take_run(darena_t *arena, const struct request *request)
+{
+	u32 pages = request->size ? divide_up(request->size, PAGE_BYTES) : 1;
+	/* Releasing empty spans first fills the arena less, but is too slow for short runs. */
+	u32 page = pages < GROUP_PAGES ? darena__find_hole(arena, pages, request->alignment) : NONE;
+
+	if (page == NONE) {
+		darena__release_empty_spans(arena);
+		page = darena__find_hole(arena, pages, request->alignment);
+	}
+	if (page == NONE)
+		return NULL;
+	if (request->linked)
+		note_link(arena, page_address(arena, page), LINK_RUN);
+	darena__change_pages(arena, page, pages,
+			     (request->noptr ? ENTRY_RUN_NOPTR : ENTRY_RUN) | pages);
+	return page_address(arena, page);
+}
+
+static void *take_anything(darena_t *arena, struct cache *cache, const struct request *request)
+{
+	u32 bin = first_bin(arena, request);
+	void *object = bin < BIN_COUNT ? take_small(arena, cache, request, bin) : NULL;
+
+	return object ? object : take_run(arena, request);
+}
+
+void *darena__place_locked(darena_t *arena, struct cache *cache, const struct request *request)
+{
+	void *object;
+
+	if (request->size > arena->data_bytes)
+		return NULL;
+	object = take_anything(arena, cache, request);
+	if (object)
+		return object;
+
+	/* There may be room that a member freed and did not live to advertise. */
+	darena__take_census(arena);
+	if (!load(&arena->header->hints_stale))
+		return NULL;
+	darena__rebuild_hints(arena);
+	return take_anything(arena, cache, request);
+}
+
+void *darena__place(darena_t *arena, struct cache *cache, const struct request *request)
+{
+	u32 bin = first_bin(arena, request);
+	void *object = bin < BIN_COUNT ? take_cell(arena, cache, request, bin, cache->lane) : NULL;
+
+	if (object || DSTATUS_IS_ERR(darena__lock(arena)))
+		return object;
+	object = darena__place_locked(arena, cache, request);
+	darena__unlock(arena);
+	return object;
+}

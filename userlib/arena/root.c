@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: MIT
+/* Named roots. A record never changes while in use, and its checksum shows a torn read. */
+#include "root.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "debug.h"
+#include "lock.h"
+
+#define NAME_WORDS (sizeof(((struct root *)0)->name) / sizeof(word_t))
+
+static u64 checksum_of(const struct root *root)
+{
+	u64 sum = mix(root->ref);
+
+	for (size_t i = 0; i < NAME_WORDS; i++)
+		sum = mix(sum ^ root->name[i]);
+	return sum;
+}
+
+bool darena__read_root(const darena_t *arena, u32 index, struct root *copy)
+{
+	const struct root *root = &arena->roots[index];
+
+	copy->ref = load(&root->ref);
+	if (!copy->ref)
+		return false;
+	copy->checksum = load(&root->checksum);
+	for (size_t i = 0; i < NAME_WORDS; i++)
+		copy->name[i] = load(&root->name[i]);
+	return copy->checksum == checksum_of(copy) && address_of(arena, copy->ref) &&
+	       !((const char *)copy->name)[DARENA_NAME_MAX];
+}
+
+static dstatus_t set_name(struct root *root, const char *name)
+{
+	size_t length = name ? strnlen(name, DARENA_NAME_MAX + 1) : 0;
+
+	if (!length)
+		return DEPRESSURE_NULL_DATA;
+	if (length > DARENA_NAME_MAX)
+		return DEPRESSURE_TOO_LONG_DATA;
+	memset(root->name, 0, sizeof(root->name));
+	memcpy(root->name, name, length);
+	return DEPRESSURE_STATUS_OK;
+}
+
+/* Returns the index of the root with the name of @wanted, or NONE. */
+static u32 find_root(const darena_t *arena, const struct root *wanted, struct root *found)
+{
+	for (u32 index = 0; index < arena->root_count; index++)
+		if (load(&arena->roots[index].name[0]) == wanted->name[0] &&
+		    darena__read_root(arena, index, found) &&
+		    !memcmp(found->name, wanted->name, sizeof(found->name)))
+			return index;
+	return NONE;
+}
+
+static dstatus_t add_root(darena_t *arena, const struct root *new_root)
+{
+	for (u32 index = 0; index < arena->root_count; index++) {
+		struct root *root = &arena->roots[index];
+
+		if (load(&root->ref))
+			continue;
+		for (size_t i = 0; i < NAME_WORDS; i++)
+			store(&root->name[i], new_root->name[i]);
+		store(&root->checksum, checksum_of(new_root));
+		store(&root->ref, new_root->ref);
+		return DEPRESSURE_STATUS_OK;
+	}
+	return DEPRESSURE_OUT_OF_MEMORY;
+}
+
+static dstatus_t set_root_locked(darena_t *arena, struct root *root, const void *object)
+{
+	struct root found;
+	u32 index = find_root(arena, root, &found);
+
+	if (!object) {
+		if (index == NONE)
+			return DEPRESSURE_NOT_FOUND;
+		store(&arena->roots[index].ref, 0);
+		return DEPRESSURE_STATUS_OK;
+	}
+	if (!darena_usable_size(arena, object))
+		return DEPRESSURE_INVALID_POINTER;
+	root->ref = ref_of(arena, object);
+	return index == NONE ? add_root(arena, root) : DEPRESSURE_ALREADY_EXISTS;
+}
+
+dstatus_t darena_set_root(darena_t *arena, const char *name, void *object)
+{
+	char quoted[QUOTED_NAME_MAX];
+	struct root root;
+	dstatus_t status = arena ? set_name(&root, name) : DEPRESSURE_NULL_DATA;
+
+	if (DSTATUS_IS_ERR(status))
+		return status;
+	status = darena__lock(arena);
+	if (DSTATUS_IS_OK(status)) {
+		status = set_root_locked(arena, &root, object);
+		darena__unlock(arena);
+	}
+	log_call(arena, "set_root(%s, %#llx): status %#llx", darena__quote(name, quoted),
+		 darena_ref(arena, object), status);
+	return status;
+}
+
+void *darena_root(darena_t *arena, const char *name)
+{
+	struct root wanted, found;
+
+	if (!arena || DSTATUS_IS_ERR(set_name(&wanted, name))) {
+		errno = EINVAL;
+		return NULL;
+	}
+	if (find_root(arena, &wanted, &found) == NONE) {
+		errno = ENOENT;
+		return NULL;
+	}
+	return address_of(arena, found.ref);
+}
+
+dstatus_t darena_list_roots(darena_t *arena, int (*visit)(const char *name, u64 ref, void *context),
+			    void *context)
+{
+	struct root root;
+
+	if (!arena || !visit)
+		return DEPRESSURE_NULL_DATA;
+	for (u32 index = 0; index < arena->root_count; index++)
+		if (darena__read_root(arena, index, &root) &&
+		    visit((const char *)root.name, root.ref, context))
+			break;
+	return DEPRESSURE_STATUS_OK;
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: MIT
+/* The search for free cells: the lowest group with room, then its spans, then their bits. */
+#include "span.h"
+
+#define REFILL (HINTS_MAX / 2) /* leaves room for frees */
+
+static void gather_span(darena_t *arena, struct cache *cache, u32 index, u32 page)
+{
+	const struct bin *bin = &arena->bins[index];
+	u32 count = cache->counts[index];
+
+	for (u32 word = 0; word < words_of(bin) && count < REFILL; word++) {
+		u64 state = load(state_word(arena, page, word));
+
+		if ((state & WORD_TAG) != bin->tag)
+			continue;
+		for (u64 bits = ~state & cell_bits(bin, word); bits; bits &= bits - 1)
+			cache->hints[index][count++] = cell_at(bin, page, word,
+							       __builtin_ctzll(bits));
+	}
+	cache->counts[index] = count;
+}
+
+_Static_assert(REFILL + WORD_CELLS <= HINTS_MAX, "the last word's cells must fit");
+
+/* So that objects are handed out in order of address. */
+static void reverse_hints(struct cache *cache, u32 bin)
+{
+	struct cell *hints = cache->hints[bin];
+
+	for (u32 low = 0, high = cache->counts[bin]; low + 1 < high; low++, high--) {
+		struct cell cell = hints[low];
+
+		hints[low] = hints[high - 1];
+		hints[high - 1] = cell;
+	}
+}
+
+static bool gather_group(darena_t *arena, struct cache *cache, u32 index, u32 group)
+{
+	const struct bin *bin = &arena->bins[index];
+	u32 end = smaller((u64)(group + 1) * GROUP_PAGES, bin->last_page + 1);
+	const word_t *first_words = arena->words;
+	u64 tag = bin->tag;
+
+	for (u32 page = group * GROUP_PAGES; page < end; page++) {
+		if ((load(&first_words[page]) & WORD_TAG) != tag)
+			continue;
+		gather_span(arena, cache, index, page);
+		if (cache->counts[index] >= REFILL)
+			break;
+	}
+	reverse_hints(cache, index);
+	return cache->counts[index];
+}
+
+/*
+ * A free changes the word and then sets the hint; this clears the hint and then
+ * reads the words. So one of the two sees the other, and no cell is lost.
+ */
+static bool search_group(darena_t *arena, struct cache *cache, u32 bin, u32 group)
+{
+	if (gather_group(arena, cache, bin, group))
+		return true;
+	clear_bit(arena->bins[bin].room, group);
+	if (!gather_group(arena, cache, bin, group))
+		return false;
+	set_bit(arena->bins[bin].room, group);
+	return true;
+}
+
+bool darena__find_cells(darena_t *arena, struct cache *cache, u32 bin, u32 lane)
+{
+	const word_t *room = arena->bins[bin].room;
+
+	for (u32 word = 0; word < arena->group_words; word++) {
+		u64 bits = load(&room[word]);
+
+		if (bits && lane != NONE)
+			bits &= load(&groups_of(arena, lane)[word]);
+		for (; bits; bits &= bits - 1)
+			if (search_group(arena, cache, bin, word * 64 + __builtin_ctzll(bits)))
+				return true;
+	}
+	return false;
+}
+
+void darena__take_hints(darena_t *arena, struct cache *cache, u32 bin, u32 page)
+{
+	gather_span(arena, cache, bin, page);
+	reverse_hints(cache, bin);
+}
