@@ -47,11 +47,17 @@
 struct bin {
 	u32 size;
 	u32 reciprocal; /* 2^32 / size, rounded up */
+	u32 last_page; /* the last at which a span can start */
 	u16 cells;
 	u16 pages;
-	u32 last_page; /* the last at which a span can start */
 	u64 tag;
 	word_t *room; /* hint, by group: a span there may have a free cell */
+};
+
+/* Where the live bit of a span's nth cell is. Looking this up beats computing it. */
+struct cell_bit {
+	word_t *plane;
+	u64 flip; /* the bit, and the parity */
 };
 
 struct membership {
@@ -89,6 +95,7 @@ struct darena {
 	u64 mapped_bytes;
 
 	struct bin bins[BIN_LIMIT];
+	struct cell_bit cell_bits[SPAN_MAX_CELLS];
 	u8 bin_of[SMALL_MAX / GRANULE + 1]; /* by granules */
 
 	pthread_mutex_t mutex;

@@ -69,7 +69,6 @@ static struct cache *make_cache(darena_t *arena)
 	*cache = (struct cache){
 		.serial = arena->serial,
 		.lane = (load(&arena->self.index) + thread * LANE_STRIDE) % arena->lane_count,
-		.hints = (void *)(cache + 1),
 	};
 	return cache;
 }

@@ -4,7 +4,7 @@
 
 #include "object.h"
 
-#define HINTS_MAX 128U
+#define HINTS_MAX 120U
 
 /*
  * What a thread remembers of an arena: for each bin, a stack of cells that were
@@ -16,7 +16,7 @@ struct cache {
 	struct cache *next; /* of this thread, less recently used */
 	u32 lane;
 	u32 counts[BIN_COUNT];
-	struct cell (*hints)[HINTS_MAX]; /* by bin */
+	struct cell hints[][HINTS_MAX]; /* by bin */
 };
 
 /* The one that this thread used last; never NULL. */

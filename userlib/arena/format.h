@@ -41,6 +41,7 @@ typedef u64 word_t __attribute__((aligned(8)));
  * are. So one compare-and-swap both finds that the span is still there and takes
  * the cell. A word that belongs to no span is 0.
  */
+#define SPAN_MAX_CELLS (PAGE_BYTES / GRANULE)
 #define SPAN_WORDS 5U
 #define WORD_CELLS 52U
 #define WORD_LIVE ((1ULL << WORD_CELLS) - 1)

@@ -62,6 +62,15 @@ static void shape_bins(darena_t *arena, word_t *room, bool roomy)
 	}
 }
 
+static void locate_cell_bits(darena_t *arena)
+{
+	for (u32 number = 0; number < SPAN_MAX_CELLS; number++)
+		arena->cell_bits[number] = (struct cell_bit){
+			.plane = arena->words + number / WORD_CELLS * arena->plane_words,
+			.flip = 1ULL << number % WORD_CELLS | WORD_PARITY,
+		};
+}
+
 /* Returns the offset of a new part of the metadata, which so far ends at *end. */
 static u64 append(u64 *end, u64 count, u64 size)
 {
@@ -115,6 +124,7 @@ static bool lay_out(darena_t *arena, u64 geometry)
 	arena->groups = divide_up(arena->pages, GROUP_PAGES);
 	arena->data_bytes = (size_t)arena->pages * PAGE_BYTES;
 	shape_bins(arena, (word_t *)(arena->base + room), total >= ROOMY_PAGES);
+	locate_cell_bits(arena);
 	return true;
 }
 

@@ -49,8 +49,8 @@ static bool was_linked(darena_t *arena, u64 ref)
 /* Ends the pending state of a cell's word, and in the same step frees the cell unless @keep. */
 static void resolve_cell(darena_t *arena, const struct bin *bin, struct cell cell, bool keep)
 {
-	word_t *word = state_word(arena, cell.page, cell.word);
-	u64 bit = 1ULL << cell.bit, state = load(word), next;
+	word_t *word = cell_word(arena, cell);
+	u64 bit = cell_flip(arena, cell) & WORD_LIVE, state = load(word), next;
 
 	do {
 		if (!(state & WORD_PENDING))
@@ -60,13 +60,13 @@ static void resolve_cell(darena_t *arena, const struct bin *bin, struct cell cel
 			next ^= bit | WORD_PARITY;
 	} while (!cas(word, &state, next));
 	if (!(next & bit))
-		advertise(arena, bin, cell.page, next);
+		darena__advertise(arena, bin, cell.page, next);
 }
 
 static void resolve_small(darena_t *arena, const void *address, bool keep)
 {
 	struct cell cell;
-	u32 bin = find_cell(arena, address, &cell);
+	u32 bin = find_cell(arena, address, true, &cell);
 
 	if (bin != NONE)
 		resolve_cell(arena, &arena->bins[bin], cell, keep);

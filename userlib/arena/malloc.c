@@ -46,22 +46,39 @@ static noinline void *malloc_slowly(darena_t *arena, size_t size, bool noptr, co
 	return object;
 }
 
+/* Whether a word is @bin's, has nothing pending, and shows the cell of @flip as free. */
+static inline bool shows_free(u64 state, const struct bin *bin, u64 flip)
+{
+	return (state & (flip ^ (WORD_PARITY | WORD_PENDING | WORD_TAG))) == bin->tag;
+}
+
 static inline void *malloc_quickly(darena_t *arena, size_t size, bool noptr, const char *call)
 {
 	struct cache *cache = darena__recent_cache;
+	const struct bin *bin;
+	size_t index, count;
+	struct cell cell;
+	u64 flip, state;
+	word_t *word;
+	void *object;
 
-	if (likely(arena && cache->serial == arena->fast_serial && size <= SMALL_MAX)) {
-		size_t bin = arena->bin_of[(size + GRANULE - 1) / GRANULE] + noptr;
+	if (unlikely(!arena || cache->serial != arena->fast_serial || size > SMALL_MAX))
+		return malloc_slowly(arena, size, noptr, call);
+	index = arena->bin_of[(size + GRANULE - 1) / GRANULE] + noptr;
+	count = cache->counts[index];
+	if (unlikely(!count))
+		return malloc_slowly(arena, size, noptr, call);
 
-		if (likely(cache->counts[bin])) {
-			struct cell cell = cache->hints[bin][--cache->counts[bin]];
-			void *object = cell_address(arena, cell);
-
-			if (likely(claim_cell(arena, &arena->bins[bin], cell, 0)))
-				return object;
-		}
-	}
-	return malloc_slowly(arena, size, noptr, call);
+	bin = &arena->bins[index];
+	cell = cache->hints[index][count - 1];
+	object = cell_address(arena, bin, cell);
+	word = cell_word(arena, cell);
+	flip = cell_flip(arena, cell);
+	state = load(word);
+	if (unlikely(!shows_free(state, bin, flip) || !cas(word, &state, state ^ flip)))
+		return malloc_slowly(arena, size, noptr, call);
+	cache->counts[index] = count - 1;
+	return object;
 }
 
 void *darena_malloc(darena_t *arena, size_t size)
@@ -118,7 +135,7 @@ static bool free_small(darena_t *arena, const struct object *object)
 {
 	struct cache *cache = darena__get_cache(arena);
 
-	if (!release_cell(arena, &arena->bins[object->bin], object->cell, 0))
+	if (!darena__release_cell(arena, &arena->bins[object->bin], object->cell))
 		return false;
 	if (cache)
 		push_hint(cache, object->bin, object->cell);
@@ -164,21 +181,38 @@ static noinline void free_slowly(darena_t *arena, void *object)
 	errno = saved_errno;
 }
 
-void darena_free(darena_t *arena, void *object)
+static inline bool free_quickly(darena_t *arena, void *object)
 {
 	struct cache *cache = darena__recent_cache;
+	const struct bin *bin;
+	struct cell cell;
+	u64 flip, state;
+	word_t *word;
+	u32 index;
 
-	if (likely(arena && cache->serial == arena->fast_serial && in_data(arena, object))) {
-		struct cell cell;
-		u32 bin = find_cell(arena, object, &cell);
+	if (unlikely(!arena || cache->serial != arena->fast_serial || !in_data(arena, object)))
+		return false;
+	index = find_cell(arena, object, true, &cell);
+	if (unlikely(index == NONE))
+		return false;
 
-		if (likely(bin != NONE && cell_address(arena, cell) == object &&
-			   release_cell(arena, &arena->bins[bin], cell, WORD_PENDING))) {
-			push_hint(cache, bin, cell);
-			return;
-		}
-	}
-	free_slowly(arena, object);
+	bin = &arena->bins[index];
+	word = cell_word(arena, cell);
+	flip = cell_flip(arena, cell);
+	state = load(word);
+	if (unlikely(!shows_free(state ^ flip, bin, flip) || !cas(word, &state, state ^ flip)))
+		return false;
+	push_hint(cache, index, cell);
+	state ^= flip;
+	if (unlikely(!(state & WORD_LIVE) || !test_bit(bin->room, cell.page / GROUP_PAGES)))
+		darena__advertise(arena, bin, cell.page, state);
+	return true;
+}
+
+void darena_free(darena_t *arena, void *object)
+{
+	if (unlikely(!free_quickly(arena, object)))
+		free_slowly(arena, object);
 }
 
 static bool resize_run_locked(darena_t *arena, const void *address, u32 pages)

@@ -49,13 +49,11 @@ static inline bool follow(struct tracer *tracer, u64 ref)
 	const darena_t *arena = tracer->arena;
 	const char *address = address_of(arena, ref);
 	struct object object;
-	size_t word;
 
 	if (!address || !darena__find_object(arena, address, &object) ||
 	    is_marked(arena, tracer->marks, object.cell))
 		return true;
-	word = word_index(arena, object.cell.page, object.cell.word);
-	tracer->marks[word] |= 1ULL << object.cell.bit;
+	tracer->marks[mark_index(arena, object.cell)] |= 1ULL << object.cell.number % WORD_CELLS;
 	return object.noptr || push(tracer, &object);
 }
 

@@ -10,9 +10,14 @@
  */
 u64 *darena__mark(const darena_t *arena);
 
+static inline size_t mark_index(const darena_t *arena, struct cell cell)
+{
+	return word_index(arena, cell.page, cell.number / WORD_CELLS);
+}
+
 static inline bool is_marked(const darena_t *arena, const u64 *marks, struct cell cell)
 {
-	return marks[word_index(arena, cell.page, cell.word)] >> cell.bit & 1;
+	return marks[mark_index(arena, cell)] >> cell.number % WORD_CELLS & 1;
 }
 
 /* Whether any live object that may hold refs has this one. */

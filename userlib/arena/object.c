@@ -32,7 +32,7 @@ u32 darena__count_live(const darena_t *arena, const struct bin *bin, u32 page)
 static struct object small_object(const darena_t *arena, u32 bin, struct cell cell)
 {
 	return (struct object){
-		.address = cell_address(arena, cell),
+		.address = cell_address(arena, &arena->bins[bin], cell),
 		.size = arena->bins[bin].size,
 		.cell = cell,
 		.bin = bin,
@@ -75,12 +75,13 @@ bool darena__find_object(const darena_t *arena, const void *inside, struct objec
 
 	if (!in_data(arena, inside))
 		return false;
-	bin = find_cell(arena, inside, &cell);
+	bin = find_cell(arena, inside, false, &cell);
 	if (bin == NONE)
 		return find_large(arena, (size_t)((const char *)inside - arena->data) / PAGE_BYTES,
 				  object);
 	*object = small_object(arena, bin, cell);
-	return darena__live_bits(arena, &arena->bins[bin], cell.page, cell.word) >> cell.bit & 1;
+	return darena__live_bits(arena, &arena->bins[bin], cell.page, cell.number / WORD_CELLS) &
+	       cell_flip(arena, cell);
 }
 
 /* Finds the first live cell of a span from cell @number on. */
@@ -94,8 +95,8 @@ static bool next_in_span(const darena_t *arena, u32 index, u32 page, u32 number,
 		u64 live = darena__live_bits(arena, bin, page, word) & wanted;
 
 		if (live) {
-			*object = small_object(arena, index,
-					       cell_at(bin, page, word, __builtin_ctzll(live)));
+			number = word * WORD_CELLS + __builtin_ctzll(live);
+			*object = small_object(arena, index, (struct cell){ page, number });
 			return true;
 		}
 		wanted = ~0ULL;
@@ -108,8 +109,7 @@ bool darena__next_object(const darena_t *arena, struct object *object)
 	u32 page = object->cell.page;
 
 	if (object->address && object->bin != NONE) {
-		if (next_in_span(arena, object->bin, page,
-				 object->cell.word * WORD_CELLS + object->cell.bit + 1, object))
+		if (next_in_span(arena, object->bin, page, object->cell.number + 1, object))
 			return true;
 		page += arena->bins[object->bin].pages;
 	} else {

@@ -8,15 +8,13 @@
 /* The place of a small object. */
 struct cell {
 	u32 page; /* the first of its span */
-	u16 offset; /* bytes into the span */
-	u8 word;
-	u8 bit;
+	u32 number;
 };
 
 struct object {
 	char *address;
 	size_t size;
-	struct cell cell; /* of a large object: its first page, and zeros */
+	struct cell cell; /* of a large object: its first page, and 0 */
 	u32 bin; /* NONE for a large object */
 	bool noptr;
 };
@@ -42,14 +40,19 @@ static inline u64 cell_bits(const struct bin *bin, u32 word)
 	return (1ULL << smaller(bin->cells - word * WORD_CELLS, WORD_CELLS)) - 1;
 }
 
-static inline struct cell cell_at(const struct bin *bin, u32 page, u32 word, u32 bit)
+static inline word_t *cell_word(const darena_t *arena, struct cell cell)
 {
-	return (struct cell){ page, (word * WORD_CELLS + bit) * bin->size, word, bit };
+	return &arena->cell_bits[cell.number].plane[cell.page];
 }
 
-static inline char *cell_address(const darena_t *arena, struct cell cell)
+static inline u64 cell_flip(const darena_t *arena, struct cell cell)
 {
-	return page_address(arena, cell.page) + cell.offset;
+	return arena->cell_bits[cell.number].flip;
+}
+
+static inline char *cell_address(const darena_t *arena, const struct bin *bin, struct cell cell)
+{
+	return page_address(arena, cell.page) + (size_t)(cell.number * bin->size);
 }
 
 static inline u32 span_entry(u32 bin)
@@ -74,23 +77,28 @@ static inline u32 later_entry(u32 first, u32 distance)
 	return (is_run(first) ? ENTRY_TAIL : first) | distance;
 }
 
-/* Finds the cell, live or not, round an address that is in_data(). Returns its bin, or NONE. */
-static inline u32 find_cell(const darena_t *arena, const void *inside, struct cell *cell)
+/*
+ * Finds the cell, live or not, round an address that is in_data(), or if @exact
+ * the one that starts there. Returns its bin, or NONE.
+ */
+static inline u32 find_cell(const darena_t *arena, const void *inside, bool exact,
+			    struct cell *cell)
 {
 	size_t offset = (const char *)inside - arena->data;
-	u32 entry = load(&arena->entries[offset / PAGE_BYTES]);
-	u32 distance = entry % SPAN_MAX_PAGES, index = entry_bin(entry), number;
+	u32 entry = load(&arena->entries[offset / PAGE_BYTES]), index = entry_bin(entry);
 	const struct bin *bin;
+	u64 quotient; /* with 32 bits of fraction */
 
 	if (unlikely(index >= BIN_LIMIT))
 		return NONE;
 	bin = &arena->bins[index];
-	number = (u64)(distance * PAGE_BYTES + offset % PAGE_BYTES) * bin->reciprocal >> 32;
-	cell->page = offset / PAGE_BYTES - distance;
-	cell->offset = number * bin->size;
-	cell->word = number / WORD_CELLS;
-	cell->bit = number % WORD_CELLS;
-	return likely(number < bin->cells && cell->page <= bin->last_page) ? index : NONE;
+	cell->page = offset / PAGE_BYTES - entry % SPAN_MAX_PAGES;
+	quotient = (u64)((u32)offset - cell->page * PAGE_BYTES) * bin->reciprocal;
+	cell->number = quotient >> 32;
+	if (unlikely(cell->number >= bin->cells || cell->page > bin->last_page ||
+		     (exact && (u32)quotient >= bin->reciprocal)))
+		return NONE;
+	return index;
 }
 
 /* The length of the span or run that @entry starts at @page; 0 if it starts none that fits. */

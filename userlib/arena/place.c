@@ -38,11 +38,13 @@ static void *take_cell(darena_t *arena, struct cache *cache, const struct reques
 {
 	while (cache->counts[bin] || darena__find_cells(arena, cache, bin, lane)) {
 		struct cell cell = cache->hints[bin][--cache->counts[bin]];
+		char *object = cell_address(arena, &arena->bins[bin], cell);
 
 		if (request->linked)
-			note_link(arena, cell_address(arena, cell), 0);
-		if (claim_cell(arena, &arena->bins[bin], cell, request->linked ? WORD_PENDING : 0))
-			return cell_address(arena, cell);
+			note_link(arena, object, 0);
+		if (darena__claim_cell(arena, &arena->bins[bin], cell,
+				       request->linked ? WORD_PENDING : 0))
+			return object;
 	}
 	return NULL;
 }

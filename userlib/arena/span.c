@@ -15,8 +15,8 @@ static void gather_span(darena_t *arena, struct cache *cache, u32 index, u32 pag
 		if ((state & WORD_TAG) != bin->tag)
 			continue;
 		for (u64 bits = ~state & cell_bits(bin, word); bits; bits &= bits - 1)
-			cache->hints[index][count++] = cell_at(bin, page, word,
-							       __builtin_ctzll(bits));
+			cache->hints[index][count++] =
+				(struct cell){ page, word * WORD_CELLS + __builtin_ctzll(bits) };
 	}
 	cache->counts[index] = count;
 }
@@ -89,4 +89,36 @@ void darena__take_hints(darena_t *arena, struct cache *cache, u32 bin, u32 page)
 {
 	gather_span(arena, cache, bin, page);
 	reverse_hints(cache, bin);
+}
+
+void darena__advertise(darena_t *arena, const struct bin *bin, u32 page, u64 state)
+{
+	set_bit(bin->room, page / GROUP_PAGES);
+	if (!(state & WORD_LIVE))
+		set_bit(arena->emptied, page / GROUP_PAGES);
+}
+
+bool darena__claim_cell(darena_t *arena, const struct bin *bin, struct cell cell, u64 also)
+{
+	word_t *word = cell_word(arena, cell);
+	u64 flip = cell_flip(arena, cell), state = load(word);
+
+	while ((state & (WORD_TAG | (flip & WORD_LIVE))) == bin->tag)
+		if (cas(word, &state, (state ^ flip) | also))
+			return true;
+	return false;
+}
+
+bool darena__release_cell(darena_t *arena, const struct bin *bin, struct cell cell)
+{
+	word_t *word = cell_word(arena, cell);
+	u64 flip = cell_flip(arena, cell), state = load(word);
+
+	while (((state ^ flip) & (WORD_TAG | (flip & WORD_LIVE))) == bin->tag) {
+		if (cas(word, &state, state ^ flip)) {
+			darena__advertise(arena, bin, cell.page, state ^ flip);
+			return true;
+		}
+	}
+	return false;
 }
