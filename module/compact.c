@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Moving heaps down, so that the free slots join. */
+#include <linux/freezer.h>
+#include <linux/kthread.h>
+
+#include "compact.h"
+#include "export.h"
+#include "heap.h"
+#include "stats.h"
+#include "trace.h"
+
+static_assert(DM_CHUNK_BYTES <= DM_BLOCK_STEP, "move_bytes() needs chunks that cannot overlap");
+
+/* Under dm_block.lock: dm_block.changes as of the latest pass that left nothing to do. */
+static u64 settled_at;
+
+bool dm_compact_may_help_locked(void)
+{
+	lockdep_assert_held(&dm_block.lock);
+	return settled_at != dm_block.changes;
+}
+
+/* The first run that holds the heap, which may lie below a fixed one; else the gap before it. */
+static u32 destination(const struct dm_heap *heap)
+{
+	return min(dm_runs_find(&dm_block.runs, heap->slots, DMEMORY_FIT_FIRST),
+		   dm_runs_before(&dm_block.runs, heap->slot));
+}
+
+/* Moves down by at least a slot, and leaves zeros behind. */
+static void move_bytes(void *to, void *from, size_t size)
+{
+	size_t left_behind = min_t(size_t, size, from - to);
+
+	for (size_t done = 0; done < size; done += DM_CHUNK_BYTES) {
+		memcpy(to + done, from + done, min_t(size_t, size - done, DM_CHUNK_BYTES));
+		cond_resched();
+	}
+	dm_block_wipe(from + size - left_behind, left_behind);
+}
+
+/* Needs data_lock for writing. Lets go of the block's lock. */
+static void move_locked(struct dm_heap *heap, u32 to) __must_hold(&dm_block.lock)
+{
+	void *old_header = heap->header, *old_data = dm_heap_data(heap);
+	u32 from = heap->slot;
+	u32 gained = min(heap->slots, from - to);
+
+	/* The header goes first: the data may come to lie over its old place. */
+	dm_runs_take(&dm_block.runs, to, gained);
+	dm_block.heap_at[from] = NULL;
+	dm_block.heap_at[to] = heap;
+	heap->slot = to;
+	heap->header = dm_slot_header(to);
+	memcpy(heap->header, old_header, DM_HEADER_SIZE);
+	memset(old_header, 0, DM_HEADER_SIZE);
+
+	spin_unlock(&dm_block.lock);
+	move_bytes(dm_heap_data(heap), old_data, heap->dirty);
+	spin_lock(&dm_block.lock);
+
+	dm_runs_give(&dm_block.runs, from + heap->slots - gained, gained);
+	dm_stats.heaps_moved++;
+	trace_dmemory_move(heap, from);
+}
+
+/* Returns false if the heap stays only because it is in the middle of a call. */
+static bool settle_locked(struct dm_heap *heap) __must_hold(&dm_block.lock)
+{
+	u32 to;
+
+	dm_export_retire_locked(heap);
+	if (heap->state == DM_HEAP_DEAD || heap->exports)
+		return true;
+	to = destination(heap);
+	if (to == heap->slot)
+		return true;
+	if (!down_write_trylock(&heap->data_lock))
+		return false;
+	if (!heap->inode)
+		move_locked(heap, to);
+	up_write(&heap->data_lock);
+	return true;
+}
+
+void dm_compact(void)
+{
+	struct dm_heap *heap;
+	bool settled = true;
+	u32 slot = 0;
+	u64 changes;
+
+	spin_lock(&dm_block.lock);
+	changes = dm_block.changes;
+	while ((heap = dm_block_heap_from_locked(slot))) {
+		if (kthread_should_stop() || freezing(current)) {
+			settled = false;
+			break;
+		}
+		slot = heap->slot + heap->slots;
+		kref_get(&heap->refs);
+		settled &= settle_locked(heap);
+		dm_heap_put(heap);
+		dm_block_relax_locked();
+	}
+	if (settled)
+		settled_at = changes;
+	dm_stats.compactions++;
+	spin_unlock(&dm_block.lock);
+}

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DMEMORY_HOLD_H
+#define DMEMORY_HOLD_H
+
+#include <linux/err.h>
+
+#include "heap.h"
+#include "holder.h"
+
+/**
+ * struct dm_hold - one holder's claim on one heap
+ * @generation: constant; shared only with its copies in other holders
+ * @heap: NULL once LHGC has taken it. Changed under both spinlocks.
+ * @holder: NULL in an inherited hold that has ended. Likewise.
+ * @link: in heap->holds, or in holder->collected; under dm_block.lock
+ * @read_only: constant
+ * @inherited: constant: in holder->inherited, and not in a struct dm_own_hold
+ */
+struct dm_hold {
+	u64 generation;
+	struct dm_heap *heap;
+	struct dm_holder *holder;
+	struct list_head link;
+	bool read_only;
+	bool inherited;
+};
+
+struct dm_own_hold {
+	struct dm_hold hold;
+	struct rb_node node;
+};
+
+int dm_holds_init(void);
+void dm_holds_exit(void);
+
+struct dm_own_hold *dm_hold_alloc(void);
+void dm_hold_free(struct dm_own_hold *own);
+
+/* 0 if @holder may have one more hold. */
+int dm_hold_check_limit_locked(const struct dm_holder *holder);
+
+/* Makes @own a hold on @heap, under the block's latest id, and fills @handle. */
+void dm_hold_add_locked(struct dm_holder *holder, struct dm_own_hold *own, struct dm_heap *heap,
+			struct dh_heap *handle);
+
+/* A hold whose heap is alive, or an ERR_PTR. */
+struct dm_hold *dm_hold_find_locked(struct dm_holder *holder, u64 generation);
+
+int dm_hold_close(struct dm_holder *holder, u64 generation);
+int dm_hold_pin(struct dm_holder *holder, u64 generation, bool pinned);
+
+/* Gives the new holder @copy a copy of each hold of @holder. */
+int dm_holds_copy(struct dm_holder *copy, struct dm_holder *holder);
+
+/* Ends every hold of a holder that no call can reach any more. */
+void dm_holds_abandon(struct dm_holder *holder);
+
+/* Tells the holds on a heap that LHGC took it. Lets go of the lock. */
+void dm_holds_revoke_locked(struct dm_heap *heap);
+
+/* Whether any holder of a heap that can idle is stopped. Lets go of the lock. */
+bool dm_holds_any_stopped_locked(struct dm_heap *heap);
+
+struct dm_hold *dm_hold_find_inherited(struct dm_holder *holder, u64 generation);
+
+/* Needs either spinlock. */
+static __always_inline struct dm_hold *dm_hold_lookup(struct dm_holder *holder, u64 generation)
+{
+	struct rb_node *node = holder->own.rb_root.rb_node;
+
+	while (node) {
+		struct dm_hold *hold = &rb_entry(node, struct dm_own_hold, node)->hold;
+
+		if (hold->generation == generation)
+			return hold;
+		node = hold->generation < generation ? node->rb_left : node->rb_right;
+	}
+	return dm_hold_find_inherited(holder, generation);
+}
+
+/* Enters the heap behind a hold, for the caller to leave; or returns an ERR_PTR. */
+static __always_inline struct dm_heap *dm_hold_enter(struct dm_holder *holder, u64 generation,
+						     bool write)
+{
+	struct dm_hold *hold;
+	struct dm_heap *heap;
+
+	spin_lock(&holder->lock);
+	hold = dm_hold_lookup(holder, generation);
+	if (unlikely(!hold))
+		heap = ERR_PTR(-ESTALE);
+	else if (unlikely(write && hold->read_only))
+		heap = ERR_PTR(-EACCES);
+	else if (unlikely(!hold->heap || !dm_heap_enter(hold->heap)))
+		heap = ERR_PTR(-EIDRM);
+	else
+		heap = hold->heap;
+	spin_unlock(&holder->lock);
+	return heap;
+}
+
+#endif
