@@ -10,10 +10,12 @@
 #include "link.h"
 #include "member.h"
 #include "pages.h"
+#include "token.h"
 
 #define INDEX_MASK 0xFFFFULL
 #define SPINS 200
 #define NAP_NS 5000000 /* a death wakes nobody, so sleepers look again this often */
+#define DOUBTFUL_NAPS 200
 
 /* The token's part keeps the next member in that place from seeming to hold the lock. */
 static u64 holder_name(u32 index, u64 token)
@@ -49,49 +51,60 @@ static void nap(struct header *header, u64 holder)
 		syscall(SYS_futex, &header->sleepers, FUTEX_WAIT, 1, timeout);
 }
 
-/* Returns whether the lock was abandoned. */
-static bool acquire(darena_t *arena)
+/* A pid can seem alive for ever. Where tokens need not be pids, it is more likely damage. */
+static bool is_doubtful(const darena_t *arena, u64 holder)
+{
+	return darena__token_is_pid(load(&arena->members[(holder & INDEX_MASK) - 1])) &&
+	       !darena__token_is_pid(arena->self.token);
+}
+
+static dstatus_t acquire(darena_t *arena, bool *abandoned)
 {
 	u64 name = holder_name(arena->self.index, arena->self.token);
 	struct header *header = arena->header;
 
-	for (u32 spins = 1;; spins++) {
+	for (u32 spins = 1, doubts = 0; doubts < DOUBTFUL_NAPS; spins++) {
 		u64 holder = load(&header->lock);
 		bool patient = spins % SPINS;
 
 		/* We have the mutex, so our own name there is that of a thread that died. */
 		if (!holder || holder == name ||
 		    (!patient && !darena__holder_is_alive(arena, holder))) {
+			*abandoned = holder;
 			if (cas(&header->lock, &holder, name))
-				return holder != 0;
+				return DEPRESSURE_STATUS_OK;
 		} else if (patient) {
 			relax();
 		} else {
 			nap(header, holder);
+			doubts = load(&header->lock) == holder && is_doubtful(arena, holder) ?
+					 doubts + 1 :
+					 0;
 		}
 	}
+	return DEPRESSURE_TIMEOUT;
 }
 
 dstatus_t darena__lock(darena_t *arena)
 {
 	const struct membership *self = &arena->self;
+	dstatus_t status = DEPRESSURE_STATUS_OK;
 	struct header *header = arena->header;
-	bool abandoned;
+	bool abandoned = false;
 
 	if (arena->flags & DARENA_READ_ONLY)
 		return DEPRESSURE_PERMISSION_DENIED;
 	if (pthread_mutex_lock(&arena->mutex) == EOWNERDEAD)
 		pthread_mutex_consistent(&arena->mutex);
-	if (unlikely(self->index == NONE || load(&arena->members[self->index]) != self->token)) {
-		dstatus_t status = darena__renew_membership(arena);
-
-		if (DSTATUS_IS_ERR(status)) {
-			pthread_mutex_unlock(&arena->mutex);
-			return status;
-		}
+	if (unlikely(self->index == NONE || load(&arena->members[self->index]) != self->token))
+		status = darena__renew_membership(arena);
+	if (DSTATUS_IS_OK(status))
+		status = acquire(arena, &abandoned);
+	if (DSTATUS_IS_ERR(status)) {
+		pthread_mutex_unlock(&arena->mutex);
+		return status;
 	}
 
-	abandoned = acquire(arena);
 	store(&header->lockings, load(&header->lockings) + 1);
 	if (unlikely(abandoned)) {
 		/* Each step can be repeated, since this process may be killed too. */

@@ -4,7 +4,7 @@
 
 #include "arena.h"
 
-/* Fails only if the arena is read-only, or the caller is no member and cannot become one. */
+/* Fails if the arena is read-only, if the caller cannot be a member, or after damage. */
 dstatus_t darena__lock(darena_t *arena);
 void darena__unlock(darena_t *arena);
 

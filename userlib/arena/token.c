@@ -38,6 +38,11 @@ bool darena__token_is_valid(u64 token)
 	return token == token_of(token >> CHECKSUM_BITS);
 }
 
+bool darena__token_is_pid(u64 token)
+{
+	return token >> CHECKSUM_BITS & BY_PID;
+}
+
 static struct flock byte_at(u64 token)
 {
 	return (struct flock){ .l_type = F_WRLCK, .l_start = (off_t)token, .l_len = 1 };
@@ -122,7 +127,7 @@ bool darena__token_is_alive(const struct membership *asker, u64 token)
 	bool alive;
 	int fd;
 
-	if (token >> CHECKSUM_BITS & BY_PID)
+	if (darena__token_is_pid(token))
 		return pid_is_alive(token >> CHECKSUM_BITS);
 	if (asker->fd >= 0 && darena__token_is_kept(asker))
 		return is_locked(asker->fd, token);

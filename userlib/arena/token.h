@@ -20,6 +20,7 @@ static inline bool token_is_inheritable(const struct membership *member)
 }
 
 bool darena__token_is_valid(u64 token);
+bool darena__token_is_pid(u64 token);
 
 /* Errs only towards "alive". */
 bool darena__token_is_alive(const struct membership *asker, u64 token);
