@@ -5,10 +5,11 @@ ARENA_SOURCES := $(wildcard userlib/arena/*.c)
 ARENA_OBJECTS := $(ARENA_SOURCES:%.c=$(BUILD)/%.o)
 ARENA_STATIC := $(BUILD)/libdmemory-arena.a
 ARENA_SHARED := $(BUILD)/libdmemory-arena.so
+KVSTORE := $(BUILD)/kvstore
 
 PROJECT_CPPFLAGS += -Iuserlib/arena
 
-userlib: $(ARENA_STATIC) $(ARENA_SHARED)
+userlib: $(ARENA_STATIC) $(ARENA_SHARED) $(KVSTORE)
 
 $(ARENA_OBJECTS): PROJECT_CFLAGS += -fPIC -fno-semantic-interposition -fno-plt
 
@@ -24,3 +25,6 @@ $(BUILD)/$(ARENA_SONAME): $(ARENA_OBJECTS) $(USER_SHARED) userlib/arena/libdmemo
 
 $(ARENA_SHARED): $(BUILD)/$(ARENA_SONAME)
 	ln -sf $(ARENA_SONAME) $@
+
+$(KVSTORE): $(BUILD)/userlib/examples/kvstore.o $(ARENA_SHARED) $(USER_SHARED)
+	$(LINK) -o $@ $^
