@@ -1,6 +1,61 @@
 # SPDX-License-Identifier: MIT
 
 ARENA_TESTS := $(BUILD)/tests/arena
+ARENA_RIG := $(addprefix $(ARENA_TESTS)/,rig.o kills.o worker.o)
+ARENA_SUITES := open allocation collect inspect debug damage model member step
+ARENA_PEER ?= $(ARENA_TESTS)/peer
+
+PACKAGES += libcmocka-dev
+FULL_PACKAGES += clang libclang-rt-dev gcc-12-multilib
+
+# On the host, over memfds. Binding at load keeps the dynamic linker out of the stepped calls.
+
+$(ARENA_TESTS)/host: $(patsubst %,$(ARENA_TESTS)/%.o,host fuzz $(ARENA_SUITES)) $(ARENA_RIG) \
+		$(ARENA_STATIC)
+	$(LINK) -Wl,-z,now -o $@ $^ -lcmocka -lm
+
+$(ARENA_TESTS)/peer: $(ARENA_TESTS)/peer.o $(ARENA_TESTS)/worker.o $(ARENA_STATIC)
+	$(LINK) -o $@ $^
+
+$(ARENA_TESTS)/fuzz: $(ARENA_TESTS)/fuzz.o $(ARENA_STATIC)
+	$(LINK) -fsanitize=fuzzer -o $@ $^
+
+.PHONY: check-arena check-arena-asan check-arena-tsan check-arena-32 fuzz-arena
+
+check-arena:
+	@$(PREPARE) $(ARENA_TESTS)/host $(ARENA_TESTS)/peer
+	@CMOCKA_MESSAGE_OUTPUT=TAP SCALE=$(SCALE) SEED=$(or $(SEED),0) ARENA_PEER=$(ARENA_PEER) \
+		timeout $(if $(filter full,$(SCALE)),1200,200) $(ARENA_TESTS)/host $(SUITES)
+
+# Stepping through a sanitizer's code takes too long, and TSan sees only one process.
+check-arena-asan:
+	@$(MAKE) check-arena BUILD=$(BUILD)/arena-asan SUITES='$(filter-out step,$(ARENA_SUITES))' \
+		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+check-arena-tsan:
+	@$(MAKE) check-arena BUILD=$(BUILD)/arena-tsan SUITES=model CFLAGS='-O1 -g -fsanitize=thread'
+
+check-arena-32:
+	@$(PREPARE) BUILD=$(BUILD)/arena-32 CC='gcc-12 -m32 -idirafter /usr/include/x86_64-linux-gnu' \
+		$(BUILD)/arena-32/tests/arena/peer
+	@TEST_FILTER='*another_program' $(MAKE) check-arena SUITES=member \
+		ARENA_PEER=$(BUILD)/arena-32/tests/arena/peer
+
+ARENA_FUZZ := $(BUILD)/arena-fuzz
+
+fuzz-arena:
+	@$(PREPARE) BUILD=$(ARENA_FUZZ) CC=clang $(ARENA_FUZZ)/tests/arena/fuzz \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+	@mkdir -p $(ARENA_FUZZ)/corpus
+	@$(ARENA_FUZZ)/tests/arena/fuzz -max_total_time=$(if $(filter full,$(SCALE)),180,20) \
+		-max_len=176 -timeout=60 -verbosity=0 -artifact_prefix=$(ARENA_FUZZ)/ \
+		$(ARENA_FUZZ)/corpus
+	@echo "ok - arena_fuzzed"
+
+TEST_STAGES += check-arena
+CI_STAGES += check-arena-asan check-arena-tsan check-arena-32 fuzz-arena
+FULL_STAGES += check-arena,SCALE=full check-arena-asan check-arena-tsan check-arena-32 \
+	fuzz-arena,SCALE=full
 
 # The benchmark: the same workloads, linked with each allocator.
 

@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: MIT
+/* Who counts as having an arena open, and processes that are killed while they use it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "kills.h"
+#include "rig.h"
+
+#define CANNOT 77 /* a child's exit status: the machine does not allow it */
+
+static struct region region;
+
+/* Returns a child that has run @act and stopped. */
+static pid_t child_after(void (*act)(darena_t *arena), darena_t *arena)
+{
+	pid_t child = fork_child();
+	int status;
+
+	if (!child) {
+		act(arena);
+		raise(SIGSTOP);
+		_exit(0);
+	}
+	assert_int_equal(waitpid(child, &status, WUNTRACED), child);
+	assert_true(WIFSTOPPED(status));
+	return child;
+}
+
+static void verify_busy_until_killed(darena_t *arena, pid_t child)
+{
+	siginfo_t info;
+
+	assert_status(darena_collect(arena, NULL), BUSY);
+	assert_int_equal(stats_of(arena).members, 2);
+	kill(child, SIGKILL);
+	assert_return_code(waitid(P_PID, child, &info, WEXITED | WNOWAIT), errno);
+	assert_ok(darena_collect(arena, NULL));
+	assert_int_equal(stats_of(arena).members, 1);
+}
+
+TEST(arena_is_busy_from_the_moment_of_a_fork)
+{
+	darena_t *arena = new_arena(256 * KIB);
+
+	for (int i = 0; i < 20; i++) {
+		pid_t child = fork_child();
+
+		if (!child)
+			pause();
+		verify_busy_until_killed(arena, child);
+	}
+}
+
+static void only_read(darena_t *arena)
+{
+	darena_close(arena);
+	require(!darena_open_region(region.base, region.size, DARENA_READ_ONLY, &arena));
+}
+
+TEST(arena_is_not_busy_for_readers_or_its_own_process)
+{
+	darena_t *arena;
+
+	region = new_region(256 * KIB);
+	arena = open_arena(region, DARENA_CREATE);
+	child_after(only_read, arena);
+	open_arena(region, 0);
+	assert_ok(darena_collect(arena, NULL));
+}
+
+/* The pid lives on, as a reused one would. */
+TEST(arena_membership_ends_at_exec)
+{
+	darena_t *arena = new_arena(256 * KIB);
+	pid_t child = fork_child();
+	int status;
+
+	if (!child) {
+		execl("/bin/sh", "sh", "-c", "kill -STOP $$", NULL);
+		_exit(1);
+	}
+	assert_int_equal(waitpid(child, &status, WUNTRACED), child);
+	assert_true(WIFSTOPPED(status));
+	assert_ok(darena_collect(arena, NULL));
+}
+
+static void *open_and_exit(void *arena)
+{
+	require(!darena_open_region(region.base, region.size, 0, arena));
+	return NULL;
+}
+
+static void open_in_a_thread(darena_t *arena)
+{
+	pthread_t thread;
+
+	darena_close(arena);
+	require(!pthread_create(&thread, NULL, open_and_exit, &arena));
+	pthread_join(thread, NULL);
+}
+
+TEST(arena_membership_outlives_the_opening_thread)
+{
+	darena_t *arena;
+
+	region = new_region(256 * KIB);
+	arena = open_arena(region, DARENA_CREATE);
+	verify_busy_until_killed(arena, child_after(open_in_a_thread, arena));
+}
+
+static void reuse_the_descriptor(darena_t *arena)
+{
+	int fd = darena_fd(arena);
+
+	require(dup2(STDERR_FILENO, fd) == fd && darena_fd(arena) == -1);
+	require(darena_malloc(arena, 1) && darena_fd(arena) >= 0);
+	require(fcntl(fd, F_GETFD) == 0);
+}
+
+TEST(arena_child_that_closes_descriptors_joins_again)
+{
+	darena_t *arena = new_arena(256 * KIB);
+
+	verify_busy_until_killed(arena, child_after(reuse_the_descriptor, arena));
+}
+
+TEST(arena_members_are_limited_and_the_dead_make_room)
+{
+	darena_t *arena;
+	pid_t child;
+
+	region = new_region(256 * KIB);
+	close_arena(open_arena(region, DARENA_CREATE));
+	child = fork_child();
+	if (!child) {
+		for (int i = 0; i < 256; i++)
+			require(!darena_open_region(region.base, region.size, 0, &arena));
+		raise(SIGSTOP);
+		_exit(0);
+	}
+	assert_int_equal(waitpid(child, NULL, WUNTRACED), child);
+	assert_status(darena_open_region(region.base, region.size, 0, &arena), OUT_OF_MEMORY);
+	kill_child(child);
+	for (int i = 0; i < 256; i++)
+		open_arena(region, 0);
+}
+
+/* Dies with the lock held: darena_malloc_into() cannot write to the word. */
+static void fault_under_the_lock(darena_t *arena)
+{
+	u64 *word = darena_aligned_alloc(arena, getpagesize(), getpagesize());
+
+	prctl(PR_SET_DUMPABLE, 0);
+	require(!mprotect(word, getpagesize(), PROT_READ));
+	darena_malloc_into(arena, 100, word);
+}
+
+static void verify_recovery(darena_t *arena)
+{
+	assert_ok(darena_check(arena));
+	assert_int_equal(stats_of(arena).recoveries, 1);
+	assert_int_equal(stats_of(arena).objects, 1);
+	assert_ok(darena_collect(arena, NULL));
+}
+
+static void become_pid_one(darena_t *arena, int told, int go)
+{
+	char byte = 0;
+	int status;
+
+	darena_close(arena);
+	if (unshare(CLONE_NEWUSER | CLONE_NEWPID))
+		_exit(CANNOT);
+	if (!fork()) {
+		require(getpid() == 1 && !darena_open_region(region.base, region.size, 0, &arena));
+		require(darena_collect(arena, NULL) == DEPRESSURE_BUSY);
+		require(write(told, &byte, 1) == 1 && read(go, &byte, 1) >= 0);
+		fault_under_the_lock(arena);
+		_exit(1);
+	}
+	require(wait(&status) > 0 && WIFSIGNALED(status));
+	_exit(0);
+}
+
+TEST(arena_sees_life_and_death_in_another_pid_namespace)
+{
+	int told[2], go[2];
+	darena_t *arena;
+	char byte;
+	pid_t child;
+
+	region = new_region(MIB);
+	arena = open_arena(region, DARENA_CREATE);
+	assert_true(!pipe(told) && !pipe(go));
+	child = fork_child();
+	if (!child) {
+		close(go[1]);
+		become_pid_one(arena, told[1], go[0]);
+	}
+	close(told[1]);
+	close(go[0]);
+	if (read(told[0], &byte, 1) == 1)
+		assert_status(darena_collect(arena, NULL), BUSY);
+	close(told[0]);
+	close(go[1]);
+	byte = WEXITSTATUS(await_child(child));
+	if (byte == CANNOT)
+		skip();
+	assert_int_equal(byte, 0);
+	verify_recovery(arena);
+}
+
+/* As on a kernel without file locks. */
+static void refuse_locks(void)
+{
+#ifdef SYS_fcntl64
+	const unsigned int fcntl_number = SYS_fcntl64;
+#else
+	const unsigned int fcntl_number = SYS_fcntl;
+#endif
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, fcntl_number, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, F_OFD_SETLK, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(rules), rules };
+
+	require(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	require(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+}
+
+static void reopen_without_locks(darena_t *arena)
+{
+	int status;
+
+	darena_close(arena);
+	refuse_locks();
+	require(!darena_open_region(region.base, region.size, 0, &arena) && darena_fd(arena) < 0);
+	if (!fork()) {
+		fault_under_the_lock(arena);
+		_exit(1);
+	}
+	require(wait(&status) > 0 && WIFSIGNALED(status));
+}
+
+TEST(arena_works_where_file_locks_are_refused)
+{
+	darena_t *arena;
+	pid_t child;
+
+	region = new_region(MIB);
+	arena = open_arena(region, DARENA_CREATE);
+	child = child_after(reopen_without_locks, arena);
+	assert_int_equal(stats_of(arena).objects, 1);
+	assert_int_equal(stats_of(arena).recoveries, 1);
+	verify_busy_until_killed(arena, child);
+}
+
+TEST(arena_survives_random_kills)
+{
+	kill_workers(new_arena(256 * KIB), scaled(60, 2000), work);
+	kill_workers(new_arena(8 * MIB), scaled(60, 2000), work);
+}
+
+static void start_peer(darena_t *arena, unsigned int number, uint64_t seed)
+{
+	char arguments[3][24];
+
+	if (!number)
+		work(arena, number, seed);
+	snprintf(arguments[0], sizeof(arguments[0]), "%d", region.fd);
+	snprintf(arguments[1], sizeof(arguments[1]), "%u", number);
+	snprintf(arguments[2], sizeof(arguments[2]), "%llu", (u64)seed);
+	execl(getenv("ARENA_PEER"), "peer", arguments[0], arguments[1], arguments[2], NULL);
+}
+
+TEST(arena_is_shared_with_another_program)
+{
+	assert_non_null(getenv("ARENA_PEER"));
+	region = new_region(4 * MIB);
+	kill_workers(open_arena(region, DARENA_CREATE), scaled(60, 1000), start_peer);
+}
+
+int run_member_tests(void)
+{
+	const struct CMUnitTest tests[] = {
+		CASE(arena_is_busy_from_the_moment_of_a_fork),
+		CASE(arena_is_not_busy_for_readers_or_its_own_process),
+		CASE(arena_membership_ends_at_exec),
+		CASE(arena_membership_outlives_the_opening_thread),
+		CASE(arena_child_that_closes_descriptors_joins_again),
+		CASE(arena_members_are_limited_and_the_dead_make_room),
+		CASE(arena_sees_life_and_death_in_another_pid_namespace),
+		CASE(arena_works_where_file_locks_are_refused),
+		CASE(arena_survives_random_kills),
+		CASE(arena_is_shared_with_another_program),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

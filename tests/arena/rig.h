@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/* What the arena's tests share. They see only its public header. */
+#ifndef ARENA_TESTS_RIG_H
+#define ARENA_TESTS_RIG_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+#include <dmemory-arena.h>
+
+#include "random.h"
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+#define PAGE (4 * KIB)
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+#define assert_ok(call) assert_int_equal(call, DEPRESSURE_STATUS_OK)
+#define assert_status(call, name) assert_int_equal(call, DEPRESSURE_##name)
+
+/* For a child or a thread, where cmocka's assertions must not be used. */
+#define require(condition) ((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))
+
+#define TEST(name) static void name(void **state __attribute__((unused)))
+#define CASE(name) cmocka_unit_test_teardown(name, clean_up)
+
+/* A memfd with one mapping, between two inaccessible pages. */
+struct region {
+	char *base;
+	size_t size;
+	int fd;
+};
+
+void give_up(const char *file, int line, const char *condition) __attribute__((noreturn));
+
+/* From $SEED, or fixed. Never 0. */
+uint64_t first_seed(void);
+
+/* Picks by $SCALE. */
+unsigned int scaled(unsigned int if_short, unsigned int if_full);
+
+/* What these return lasts until clean_up(). */
+struct region new_region(size_t size);
+struct region map_again(struct region region, int protection);
+darena_t *open_arena(struct region region, u32 flags);
+darena_t *new_arena(size_t size);
+
+/* Closes what open_arena() or new_arena() gave. */
+void close_arena(darena_t *arena);
+
+/* fork(), for a child that clean_up() kills, and that dies of its signals. */
+pid_t fork_child(void);
+
+/* Returns the child's status, as from waitpid(). */
+int await_child(pid_t pid);
+
+/* Fails if the child had ended by itself. */
+void kill_child(pid_t pid);
+
+int clean_up(void **state);
+
+struct darena_stats stats_of(darena_t *arena);
+bool is_filled(const void *bytes, int value, size_t size);
+
+/* Frees every object, then proves that no page is lost by allocating all as one. */
+void assert_all_can_be_reused(darena_t *arena);
+
+int run_allocation_tests(void);
+int run_collect_tests(void);
+int run_damage_tests(void);
+int run_debug_tests(void);
+int run_inspect_tests(void);
+int run_member_tests(void);
+int run_model_tests(void);
+int run_open_tests(void);
+int run_step_tests(void);
+
+#endif

@@ -1,0 +1,352 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A kill at every instruction. A child makes one call under ptrace, a step at a
+ * time, and each state of the memory is kept. Once the child is dead, each is
+ * just what a kill at that step would have left.
+ */
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "rig.h"
+
+#define ARENA_BYTES (64 * KIB)
+#define STATES_MAX 400
+#define KEPT_BYTES 48
+
+struct film {
+	char (*states)[ARENA_BYTES];
+	size_t count;
+};
+
+/* The root: what a call works on, and an object that must never suffer. */
+struct stage {
+	u64 word;
+	u64 spare;
+	u64 kept;
+};
+
+struct scene {
+	void (*prepare)(darena_t *arena, struct stage *stage);
+	void (*act)(darena_t *arena, struct stage *stage);
+	size_t size; /* for those two */
+	u64 least, most; /* objects beside the stage and the kept one */
+	bool linked; /* there is one more than the least exactly if the word is set */
+};
+
+static const struct scene *scene;
+static struct region region;
+
+static struct stage *stage_of(darena_t *arena)
+{
+	return darena_root(arena, "stage");
+}
+
+static void set_stage(const struct scene *new_scene)
+{
+	struct stage *stage;
+	darena_t *arena;
+
+	scene = new_scene;
+	region = new_region(ARENA_BYTES);
+	arena = open_arena(region, DARENA_CREATE);
+	stage = darena_calloc(arena, 1, sizeof(*stage));
+	stage->kept = darena_ref(arena, memset(darena_malloc(arena, KEPT_BYTES), 0xEE, KEPT_BYTES));
+	assert_ok(darena_set_root(arena, "stage", stage));
+	if (scene->prepare)
+		scene->prepare(arena, stage);
+	close_arena(arena);
+}
+
+static void begin_stepping(void)
+{
+	require(!ptrace(PTRACE_TRACEME, 0, NULL, NULL));
+	kill(getpid(), SIGSTOP);
+}
+
+static void play_scene(void)
+{
+	struct stage *stage;
+	darena_t *arena;
+
+	require(!darena_open_region(region.base, region.size, 0, &arena));
+	stage = stage_of(arena);
+	/* Gets the thread's cache, which takes many steps and writes nothing here. */
+	require(!darena_malloc(arena, ARENA_BYTES));
+	begin_stepping();
+	scene->act(arena, stage);
+}
+
+/* Returns the child, stopped in begin_stepping(). It stops again when @play returns. */
+static pid_t start_actor(void (*play)(void))
+{
+	pid_t child = fork_child();
+	int status;
+
+	if (!child) {
+		play();
+		kill(getpid(), SIGSTOP);
+		_exit(1);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_true(WIFSTOPPED(status));
+	return child;
+}
+
+static bool take_step(pid_t child)
+{
+	int status;
+
+	assert_return_code(ptrace(PTRACE_SINGLESTEP, child, NULL, NULL), 0);
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_true(WIFSTOPPED(status) &&
+		    (WSTOPSIG(status) == SIGTRAP || WSTOPSIG(status) == SIGSTOP));
+	return WSTOPSIG(status) == SIGTRAP;
+}
+
+static struct film shoot(void (*play)(void))
+{
+	struct film film = { .states = (void *)new_region(STATES_MAX * ARENA_BYTES).base };
+	pid_t child = start_actor(play);
+
+	do {
+		if (film.count && !memcmp(film.states[film.count - 1], region.base, ARENA_BYTES))
+			continue;
+		assert_true(film.count < STATES_MAX);
+		memcpy(film.states[film.count++], region.base, ARENA_BYTES);
+	} while (take_step(child));
+	kill_child(child);
+	assert_true(film.count > 1);
+	return film;
+}
+
+static darena_t *reopen(const char *state, u32 flags)
+{
+	memcpy(region.base, state, ARENA_BYTES);
+	return open_arena(region, flags);
+}
+
+static void verify_objects(darena_t *arena)
+{
+	const struct stage *stage = stage_of(arena);
+	u64 objects = stats_of(arena).objects - 2;
+
+	assert_int_equal(darena_usable_size(arena, darena_ptr(arena, stage->kept)), KEPT_BYTES);
+	assert_true(is_filled(darena_ptr(arena, stage->kept), 0xEE, KEPT_BYTES));
+	assert_in_range(objects, scene->least, scene->most);
+	if (scene->linked) {
+		assert_int_equal(objects, scene->least + (stage->word != 0));
+		assert_true(!stage->word ||
+			    darena_usable_size(arena, darena_ptr(arena, stage->word)));
+	}
+}
+
+static void verify_state(const char *state)
+{
+	darena_t *arena = reopen(state, DARENA_READ_ONLY);
+
+	assert_ok(darena_check(arena));
+	close_arena(arena);
+
+	arena = reopen(state, 0);
+	assert_ok(darena_check(arena));
+	verify_objects(arena);
+	close_arena(arena);
+
+	/* Once more without the check, which would mend the hints. */
+	arena = reopen(state, 0);
+	assert_all_can_be_reused(arena);
+	close_arena(arena);
+}
+
+static struct film verify_film(void (*play)(void))
+{
+	struct film film = shoot(play);
+
+	for (size_t i = 0; i < film.count; i++)
+		verify_state(film.states[i]);
+	return film;
+}
+
+static struct film verify_scene(const struct scene *new_scene)
+{
+	set_stage(new_scene);
+	return verify_film(play_scene);
+}
+
+static void allocate(darena_t *arena, struct stage *stage)
+{
+	stage->spare = darena_ref(arena, darena_malloc(arena, scene->size));
+}
+
+static void release(darena_t *arena, struct stage *stage)
+{
+	darena_free(arena, darena_ptr(arena, stage->spare));
+}
+
+static void double_size(darena_t *arena, struct stage *stage)
+{
+	require(darena_realloc(arena, darena_ptr(arena, stage->spare), 2 * scene->size));
+}
+
+static void halve_size(darena_t *arena, struct stage *stage)
+{
+	require(darena_realloc(arena, darena_ptr(arena, stage->spare), scene->size / 2));
+}
+
+static void link_new(darena_t *arena, struct stage *stage)
+{
+	require(!darena_malloc_into(arena, scene->size, &stage->word));
+}
+
+static void leave_empty_spans(darena_t *arena, struct stage *stage)
+{
+	(void)stage;
+	darena_free(arena, darena_malloc(arena, 16));
+	darena_free(arena, darena_malloc(arena, 7000));
+}
+
+static void leave_garbage(darena_t *arena, struct stage *stage)
+{
+	(void)stage;
+	darena_calloc(arena, 1, KEPT_BYTES);
+	darena_calloc(arena, 1, 16);
+	darena_calloc(arena, 1, 17000);
+}
+
+static void collect(darena_t *arena, struct stage *stage)
+{
+	(void)stage;
+	require(!darena_collect(arena, NULL));
+}
+
+static void rename_root(darena_t *arena, struct stage *stage)
+{
+	require(!darena_set_root(arena, "a root with a long name", stage));
+	require(!darena_set_root(arena, "a root with a long name", NULL));
+}
+
+TEST(arena_killed_in_malloc)
+{
+	verify_scene(&(struct scene){ NULL, allocate, 16, 0, 1, false });
+	verify_scene(&(struct scene){ NULL, allocate, 7000, 0, 1, false });
+	verify_scene(&(struct scene){ leave_empty_spans, allocate, 11 * PAGE, 0, 1, false });
+}
+
+TEST(arena_killed_in_free)
+{
+	verify_scene(&(struct scene){ allocate, release, 16, 0, 1, false });
+	verify_scene(&(struct scene){ allocate, release, 5 * PAGE, 0, 1, false });
+}
+
+TEST(arena_killed_in_realloc)
+{
+	verify_scene(&(struct scene){ allocate, double_size, 100, 1, 2, false });
+	verify_scene(&(struct scene){ allocate, double_size, 5 * PAGE, 1, 1, false });
+	verify_scene(&(struct scene){ allocate, halve_size, 10 * PAGE, 1, 1, false });
+}
+
+TEST(arena_killed_in_malloc_into)
+{
+	verify_scene(&(struct scene){ NULL, link_new, KEPT_BYTES, 0, 1, true });
+	verify_scene(&(struct scene){ NULL, link_new, 16, 0, 1, true });
+	verify_scene(&(struct scene){ NULL, link_new, 5 * PAGE, 0, 1, true });
+}
+
+TEST(arena_killed_in_set_root)
+{
+	verify_scene(&(struct scene){ NULL, rename_root, 0, 0, 0, false });
+}
+
+TEST(arena_killed_in_collect)
+{
+	verify_scene(&(struct scene){ leave_garbage, collect, 0, 0, 3, false });
+}
+
+static const char *wreck;
+
+static void recover_wreck(void)
+{
+	darena_t *arena;
+
+	require(!darena_open_region(region.base, region.size, 0, &arena));
+	memcpy(region.base, wreck, ARENA_BYTES);
+	begin_stepping();
+	darena_set_root(arena, "none", NULL);
+}
+
+TEST(arena_killed_in_recovery)
+{
+	const struct scene linking = { NULL, link_new, 7000, 0, 1, true };
+	struct film film = verify_scene(&linking);
+	size_t stride = scaled(4, 1);
+
+	for (size_t i = film.count % stride; i < film.count; i += stride) {
+		wreck = film.states[i];
+		verify_film(recover_wreck);
+	}
+}
+
+/* Formatting is two stores, and the first alone must not stop the next creator. */
+TEST(arena_killed_in_formatting)
+{
+	darena_t *arena;
+
+	region = new_region(ARENA_BYTES);
+	close_arena(open_arena(region, DARENA_CREATE));
+	memset(region.base, 0, 8);
+	memset(region.base + 16, 0, ARENA_BYTES - 16);
+	assert_status(darena_open_region(region.base, region.size, 0, &arena), CORRUPTED_DATA);
+	assert_all_can_be_reused(open_arena(region, DARENA_CREATE));
+}
+
+/* The word is as it was before the call, and yet the object is in use. */
+static void verify_taken_ref_survives(size_t size, bool by_moving)
+{
+	const struct scene linking = { NULL, link_new, size, 0, 1, true };
+	struct stage *stage;
+	darena_t *arena;
+	pid_t child;
+	u64 ref;
+
+	set_stage(&linking);
+	arena = open_arena(region, 0);
+	stage = stage_of(arena);
+	child = start_actor(play_scene);
+	while (!stage->word)
+		assert_true(take_step(child));
+	ref = stage->word;
+	if (by_moving)
+		stage->spare = ref;
+	else
+		assert_non_null(darena_ptr(arena, ref));
+	stage->word = 0;
+	kill_child(child);
+	assert_ok(darena_check(arena));
+	assert_int_equal(stats_of(arena).recoveries, 1);
+	assert_int_equal(darena_usable_size(arena, darena_ptr(arena, ref)), size);
+}
+
+TEST(arena_ref_taken_from_a_dying_linker_stays_valid)
+{
+	verify_taken_ref_survives(KEPT_BYTES, false);
+	verify_taken_ref_survives(KEPT_BYTES, true);
+	verify_taken_ref_survives(5 * PAGE, false);
+}
+
+int run_step_tests(void)
+{
+	const struct CMUnitTest tests[] = {
+		CASE(arena_killed_in_malloc),
+		CASE(arena_killed_in_free),
+		CASE(arena_killed_in_realloc),
+		CASE(arena_killed_in_malloc_into),
+		CASE(arena_killed_in_set_root),
+		CASE(arena_killed_in_collect),
+		CASE(arena_killed_in_recovery),
+		CASE(arena_killed_in_formatting),
+		CASE(arena_ref_taken_from_a_dying_linker_stays_valid),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
