@@ -114,11 +114,28 @@ TEST(arena_check_mends_the_lock_and_hints)
 	assert_non_null(darena_malloc(arena, 16));
 }
 
+/* A run's entry claims the last pages, so a cell there seems to be part of a larger object. */
+TEST(arena_fills_no_more_than_there_is)
+{
+	struct region region = new_region(256 * KIB);
+	darena_t *arena = open_arena(region, DARENA_CREATE | DARENA_SCRIBBLE);
+	u32 *entries = (u32 *)(region.base + ENTRIES);
+	u64 *run = darena_malloc(arena, (DATA_PAGES - 1) * PAGE);
+
+	darena_free(arena, darena_malloc(arena, 16));
+	entries[0]++;
+	entries[DATA_PAGES - 1] = entries[DATA_PAGES - 2] + 1;
+	assert_non_null(darena_malloc(arena, 16));
+	assert_non_null(darena_calloc(arena, 1, 16));
+	assert_ok(darena_malloc_into(arena, 16, run));
+	assert_status(darena_check(arena), CORRUPTED_DATA);
+}
+
 TEST(arena_survives_random_damage)
 {
 	uint64_t seed = first_seed();
 
-	for (unsigned int round = 0; round < scaled(1000, 20000); round++) {
+	for (unsigned int round = 0; round < scaled(3000, 100000); round++) {
 		uint64_t input[8];
 
 		for (size_t i = 0; i < ARRAY_SIZE(input); i++)
@@ -135,6 +152,7 @@ int run_damage_tests(void)
 		CASE(arena_of_a_later_format_is_not_supported),
 		CASE(arena_collect_leaves_a_damaged_arena_alone),
 		CASE(arena_check_mends_the_lock_and_hints),
+		CASE(arena_fills_no_more_than_there_is),
 		CASE(arena_survives_random_damage),
 	};
 

@@ -10,8 +10,6 @@
  */
 #include "link.h"
 
-#include <string.h>
-
 #include "debug.h"
 #include "lock.h"
 #include "mark.h"
@@ -95,7 +93,7 @@ static bool link_locked(darena_t *arena, struct cache *cache, size_t size, word_
 	void *object = darena__place_locked(arena, cache, &request);
 
 	if (object) {
-		memset(object, 0, darena_usable_size(arena, object));
+		darena__fill(arena, object, 0);
 		store(&link->where, ref_of(arena, where));
 		store(&link->old, load(where));
 		store(&link->object, (load(&link->object) & ~(u64)LINK_STAGE) | LINK_STORING);

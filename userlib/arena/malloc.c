@@ -30,7 +30,7 @@ static void *allocate(darena_t *arena, const struct request *request)
 	if (!object)
 		return fail(ENOMEM);
 	if (arena->flags & DARENA_SCRIBBLE)
-		memset(object, SCRIBBLE, darena_usable_size(arena, object));
+		darena__fill(arena, object, SCRIBBLE);
 	return object;
 }
 
@@ -100,7 +100,7 @@ void *darena_calloc(darena_t *arena, size_t count, size_t size)
 		bytes = SIZE_MAX;
 	object = malloc_quickly(arena, bytes, false, "calloc");
 	/* The slack too, where an old ref would keep garbage from being collected. */
-	return object ? memset(object, 0, darena_usable_size(arena, object)) : NULL;
+	return object ? darena__fill(arena, object, 0) : NULL;
 }
 
 void *darena_aligned_alloc(darena_t *arena, size_t alignment, size_t size)

@@ -2,6 +2,8 @@
 /* Finding objects. Nothing here writes or locks, so it works in a read-only mapping. */
 #include "object.h"
 
+#include <string.h>
+
 u32 darena__extent_pages(const darena_t *arena, u32 page, u32 entry)
 {
 	u32 pages = 0;
@@ -82,6 +84,16 @@ bool darena__find_object(const darena_t *arena, const void *inside, struct objec
 	*object = small_object(arena, bin, cell);
 	return darena__live_bits(arena, &arena->bins[bin], cell.page, cell.number / WORD_CELLS) &
 	       cell_flip(arena, cell);
+}
+
+void *darena__fill(const darena_t *arena, void *address, int byte)
+{
+	struct object object;
+
+	/* In a damaged arena, the object found may start before the one just allocated. */
+	if (darena__find_object(arena, address, &object))
+		memset(address, byte, object.address + object.size - (char *)address);
+	return address;
 }
 
 /* Finds the first live cell of a span from cell @number on. */

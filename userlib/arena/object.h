@@ -112,6 +112,9 @@ u32 darena__count_live(const darena_t *arena, const struct bin *bin, u32 page);
 /* Finds the live object that contains any address. */
 bool darena__find_object(const darena_t *arena, const void *inside, struct object *object);
 
+/* Fills a new object, slack included. Returns it. */
+void *darena__fill(const darena_t *arena, void *address, int byte);
+
 /* Steps to the next live object in order of address. @object starts as zeros. */
 bool darena__next_object(const darena_t *arena, struct object *object);
 
