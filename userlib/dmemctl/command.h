@@ -46,8 +46,8 @@ struct command {
 };
 
 extern const struct command load_command, unload_command, status_command, list_command, map_command,
-	top_command, put_command, get_command, rm_command, snapshot_command, leaks_command,
-	collect_command, compact_command, metrics_command, events_command;
+	top_command, put_command, get_command, rm_command, arena_command, snapshot_command,
+	leaks_command, collect_command, compact_command, metrics_command, events_command;
 
 /* Whether --json was given; known once the options have been read. */
 extern bool json_wanted;

@@ -23,6 +23,7 @@ static const struct command *const commands[] = {
 	&put_command,
 	&get_command,
 	&rm_command,
+	&arena_command,
 	/* leaks and LHGC */
 	&snapshot_command,
 	&leaks_command,
