@@ -57,6 +57,17 @@ CI_STAGES += check-arena-asan check-arena-tsan check-arena-32 fuzz-arena
 FULL_STAGES += check-arena,SCALE=full check-arena-asan check-arena-tsan check-arena-32 \
 	fuzz-arena,SCALE=full
 
+# In the guest, over heaps.
+
+$(ARENA_TESTS)/test_arena: $(ARENA_TESTS)/test_arena.o $(ARENA_RIG) $(ARENA_SHARED) $(USER_SHARED)
+	$(LINK) -o $@ $^ -lcmocka
+
+$(ARENA_TESTS)/arena-sample: $(ARENA_TESTS)/arena-sample.o $(ARENA_STATIC)
+	$(LINK) -o $@ $^
+
+GUEST_TOOLS += $(BUILD)/$(ARENA_SONAME) $(KVSTORE) $(ARENA_TESTS)/arena-sample
+GUEST_TESTS += $(ARENA_TESTS)/test_arena tests/arena/test_arena_tools.sh
+
 # The benchmark: the same workloads, linked with each allocator.
 
 ARENA_BENCH := $(ARENA_TESTS)/bench
