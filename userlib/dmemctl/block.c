@@ -15,9 +15,9 @@
 
 #define PICK(words, index, other) ((index) < ARRAY_SIZE(words) ? (words)[index] : (other))
 
-static __attribute__((noreturn)) void fail_denied(void)
+static _Noreturn void fail_denied(void)
 {
-	const mode_t group_may = S_IRGRP | S_IWGRP;
+	const mode_t group_may = 0060;
 	struct escaped group;
 	struct stat device;
 

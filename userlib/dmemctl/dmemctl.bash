@@ -59,10 +59,9 @@ _dmemctl() {
 	load,idle_policy) _dmemctl_offer "$current" < <(printf '%s\n' pressure always never) ;;
 	load,-f | load,--file) _dmemctl_files ;;
 	*)
-		if [[ $previous == -* ]] &&
-			grep -Eq -- "^ (${previous//[^a-zA-Z-]/}, [^ ]+|-., ${previous//[^a-z-]/}) [A-Z]" \
-				<<<"$help"; then
-			return
+		if [[ $previous =~ ^-[a-zA-Z-]+$ ]] &&
+			grep -Eq "^ ($previous, [^ ]+|-., $previous) [A-Z]" <<<"$help"; then
+			: # the argument of an option
 		elif [[ $current == -* ]]; then
 			_dmemctl_offer "$current" < <(sed -n 's/^ -., \([^ ]*\).*/\1/p' <<<"$help")
 		elif [[ $command == load ]]; then

@@ -116,6 +116,8 @@ static void follow(u64 wanted, u64 timeout_ms)
 	u64 start = clock_us(CLOCK_MONOTONIC), count = 0;
 	bool ending = false;
 
+	if (isatty(STDERR_FILENO))
+		fputs("Following events. Stop with Ctrl-C.\n", stderr);
 	while (wanted && !ending && flush_output()) {
 		int wait = time_left(start, timeout_ms, UNLOAD_CHECK_MS);
 

@@ -4,8 +4,8 @@
  *
  *	either     = both { ("||" | "or") both }
  *	both       = term { ("&&" | "and") term }
- *	term       = ("!" | "not") term | "(" either ")" | comparison
- *	comparison = COLUMN [ relation value ]
+ *	term       = ("!" | "not") term | "(" either ")" | test
+ *	test       = COLUMN [ relation value ]
  */
 #include "filter.h"
 
@@ -67,7 +67,7 @@ struct parser {
 	unsigned int terms;
 };
 
-static __attribute__((noreturn)) void fail_expecting(const struct parser *parser, const char *what)
+static _Noreturn void fail_expecting(const struct parser *parser, const char *what)
 {
 	if (*parser->at)
 		fail_usage("--filter: expected %s at %s", what, quote(parser->at).text);

@@ -68,7 +68,7 @@ static void write_value(FILE *out, const char *name, const char *value)
 		int length = (int)strspn(value, "abcdefghijklmnopqrstuvwxyz0123456789");
 
 		if (value[length] &&
-		    (strcmp(name, "user_quota_pct") || strcmp(value + length, "%")))
+		    (strcmp(name, "user_quota_pct") != 0 || strcmp(value + length, "%") != 0))
 			fail("%s: %s is not a value for it", name, quote(value).text);
 		fprintf(out, "%.*s", length, value);
 	}
@@ -135,17 +135,31 @@ static void repeat_log(int log)
 	}
 }
 
+/* Lockdown refuses an unsigned module with the same error as a lack of privilege. */
+static bool is_locked_down(void)
+{
+	FILE *file = fopen("/sys/kernel/security/lockdown", "re");
+	bool locked;
+
+	if (!file)
+		return false;
+	/* "[none] integrity confidentiality", with the brackets round the present mode */
+	locked = getc(file) == 'n';
+	fclose(file);
+	return locked;
+}
+
 static void explain_refusal(const struct attempt *attempt, int error)
 {
 	const char *magic = find_info(attempt, "vermagic", "");
 	const char *built_for = magic ? strndupa(magic, strcspn(magic, " ")) : "";
 	const char *running = attempt->kernel.release;
 
-	if (error == EKEYREJECTED || error == ENOKEY || error == EBADMSG)
-		complain(
-			"cannot load dmemory: the kernel refused its signature, or the lack of one\n"
-			"Under Secure Boot a module must be signed with an enrolled key. For DKMS's\n"
-			"key, run 'sudo mokutil --import /var/lib/dkms/mok.pub' and reboot.");
+	if (error == EKEYREJECTED || error == ENOKEY || error == EBADMSG ||
+	    (error == EPERM && !geteuid() && is_locked_down()))
+		complain("cannot load dmemory: the kernel refused its signature, or it has none\n"
+			 "Secure Boot wants a module signed with an enrolled key. For DKMS's\n"
+			 "key, run 'sudo mokutil --import /var/lib/dkms/mok.pub' and reboot.");
 	else if (error == EPERM && geteuid())
 		complain("cannot load dmemory: only root may\nRun the command with sudo.");
 	else if (error == EPERM)
@@ -207,7 +221,7 @@ static int run_load(void)
 	const char *argument, *file = NULL;
 	struct attempt attempt = { 0 };
 	char **given, *parameters;
-	int log, error;
+	int log, flags, error;
 
 	while (next_option(&argument))
 		file = argument;
@@ -219,8 +233,10 @@ static int run_load(void)
 	parameters = join_parameters(&attempt, given);
 
 	log = open_log();
-	error = -kmod_module_probe_insert_module(attempt.module, KMOD_PROBE_FAIL_ON_LOADED,
-						 parameters, module_run, "install", NULL);
+	/* An install command would load some other file. */
+	flags = KMOD_PROBE_FAIL_ON_LOADED | (file ? KMOD_PROBE_IGNORE_COMMAND : 0);
+	error = -kmod_module_probe_insert_module(attempt.module, flags, parameters, module_run,
+						 "install", NULL);
 	if (error) {
 		explain_refusal(&attempt, error);
 		repeat_log(log);

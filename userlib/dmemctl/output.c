@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,7 @@
 #include "fail.h"
 #include "text.h"
 
-static volatile sig_atomic_t reader_left;
+static atomic_int reader_left;
 static int write_error;
 static enum {
 	UNDECIDED,

@@ -45,7 +45,7 @@ struct reader {
 	const char *at;
 };
 
-static __attribute__((noreturn)) void fail_form(const struct reader *reader)
+static _Noreturn void fail_form(const struct reader *reader)
 {
 	fail("%s: %s is not %s", reader->what, quote(reader->text).text, reader->expected);
 }

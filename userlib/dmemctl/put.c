@@ -90,13 +90,11 @@ static struct input read_input(u64 limit)
 	return input;
 }
 
-static __attribute__((noreturn)) void fail_for_room(const struct request *request)
+static _Noreturn void fail_for_room(const struct request *request)
 {
 	struct dmemory_stats stats = read_stats();
 	u64 free_room = run_capacity(&stats, stats.free_slots);
-	const char *note = request->flags ? "\nA heap that is replaced keeps its room until "
-					    "the new one is complete." :
-					    "";
+	const char *note = request->flags ? "\nTo replace a heap takes room for both." : "";
 
 	if (request->capacity > free_room)
 		fail("cannot put %s: no room for %s; the free slots hold %s%s",
@@ -107,8 +105,7 @@ static __attribute__((noreturn)) void fail_for_room(const struct request *reques
 		fail("cannot put %s: no room for %s within your quota, %u%% of the slots%s",
 		     quote(request->name).text, size_text(request->capacity).text,
 		     stats.user_quota_pct, note);
-	fail("cannot put %s: no room for %s; the largest hole holds %s, and the heaps round it "
-	     "cannot move%s",
+	fail("cannot put %s: no room for %s; exported heaps leave no hole above %s%s",
 	     quote(request->name).text, size_text(request->capacity).text,
 	     size_text(stats.largest_capacity).text, note);
 }
@@ -140,14 +137,14 @@ static int run_put(void)
 	dstatus_t status;
 
 	if (request.capacity > most)
-		fail("cannot put %s: --capacity is more than the whole block holds, %s (%llu bytes)",
+		fail("cannot put %s: --capacity is more than the block holds, %s (%llu bytes)",
 		     name.text, size_text(most).text, most);
 	input = read_input(request.capacity ? request.capacity : most);
 	if (request.capacity && input.size > request.capacity)
 		fail("cannot put %s: the input is larger than --capacity, %s", name.text,
 		     count_text(request.capacity, "byte").text);
 	if (input.size > most)
-		fail("cannot put %s: the input is larger than the whole block holds, %s (%llu bytes)\n"
+		fail("cannot put %s: the input is more than the block holds, %s (%llu bytes)\n"
 		     "For a larger block, load the module with a larger size_mb.",
 		     name.text, size_text(most).text, most);
 	/* To the library, a capacity of 0 means the default. */

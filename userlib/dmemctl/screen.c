@@ -2,7 +2,6 @@
 /* The whole terminal, for top. */
 #include "screen.h"
 
-#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -22,13 +21,13 @@
 #define HOME "\033[H"
 #define CLEAR_LINE "\033[K"
 #define CLEAR_BELOW "\033[J"
+#define SEQUENCE_MS 250 /* the longest gap within one key's bytes */
 
 static struct {
 	bool taken;
 	int signals;
 	int keyboard;
 	struct termios settings;
-	char typed[64];
 } screen;
 
 static void take(void)
@@ -85,26 +84,35 @@ void screen_show(const char *text)
 		fputs(CLEAR_BELOW, stdout);
 }
 
-static int take_key(void)
+/* Returns KEY_QUIT if the terminal is gone, and KEY_NONE if nothing comes in time. */
+static int read_byte(int ms)
 {
-	static const char *const sequences[] = { "\033[A", "\033[B",  "\033[C",
-						 "\033[D", "\033[5~", "\033[6~" };
-	int key = (unsigned char)screen.typed[0];
-	size_t length = 1;
+	struct pollfd keyboard = { .fd = screen.keyboard, .events = POLLIN };
+	unsigned char byte;
 
-	if (key == '\033') {
-		/* Drop an unknown sequence whole, or its letters would act as keys. */
-		key = KEY_NONE;
-		length = strlen(screen.typed);
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(sequences); i++) {
-		if (!strncmp(screen.typed, sequences[i], strlen(sequences[i]))) {
-			key = KEY_UP + (int)i;
-			length = strlen(sequences[i]);
-		}
-	}
-	memmove(screen.typed, screen.typed + length, strlen(screen.typed + length) + 1);
-	return key;
+	if (poll(&keyboard, 1, ms) <= 0)
+		return KEY_NONE;
+	return read(screen.keyboard, &byte, 1) == 1 ? byte : KEY_QUIT;
+}
+
+/* Reads an escape sequence to its end even if unknown, or its letters would act as keys. */
+static int read_key(void)
+{
+	int byte = read_byte(0), first;
+
+	if (byte != '\033')
+		return byte;
+	byte = read_byte(SEQUENCE_MS);
+	if (byte != '[' && byte != 'O')
+		return byte;
+	first = read_byte(SEQUENCE_MS);
+	for (byte = first; byte >= '0' && byte <= '?';)
+		byte = read_byte(SEQUENCE_MS);
+	if (byte >= 'A' && byte <= 'D')
+		return KEY_UP + byte - 'A';
+	if (byte == '~' && (first == '5' || first == '6'))
+		return first == '5' ? KEY_PAGE_UP : KEY_PAGE_DOWN;
+	return KEY_NONE;
 }
 
 static int on_signal(int number)
@@ -117,24 +125,14 @@ static int on_signal(int number)
 	return number == SIGTSTP || number == SIGWINCH ? KEY_NONE : KEY_QUIT;
 }
 
-int screen_wait(u64 ms)
+int screen_wait(int ms)
 {
 	struct pollfd watched[] = {
 		{ .fd = screen.signals, .events = POLLIN },
 		{ .fd = screen.keyboard, .events = POLLIN },
 	};
 
-	if (!screen.typed[0]) {
-		ssize_t count;
-
-		if (poll(watched, ARRAY_SIZE(watched), ms < INT_MAX ? (int)ms : INT_MAX) <= 0)
-			return KEY_NONE;
-		if (watched[0].revents)
-			return on_signal(next_signal(screen.signals));
-		count = read(screen.keyboard, screen.typed, sizeof(screen.typed) - 1);
-		if (count <= 0)
-			return KEY_QUIT;
-		screen.typed[count] = '\0';
-	}
-	return screen.typed[0] ? take_key() : KEY_NONE;
+	if (poll(watched, ARRAY_SIZE(watched), ms) <= 0)
+		return KEY_NONE;
+	return watched[0].revents ? on_signal(next_signal(screen.signals)) : read_key();
 }

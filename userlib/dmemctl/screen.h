@@ -3,13 +3,11 @@
 #ifndef DMEMCTL_SCREEN_H
 #define DMEMCTL_SCREEN_H
 
-#include <dmemory.h>
-
 /* What screen_wait() returns beside characters. */
 enum {
 	KEY_NONE = 256,
 	KEY_QUIT,
-	KEY_UP,
+	KEY_UP, /* the arrows in the order of their sequences */
 	KEY_DOWN,
 	KEY_RIGHT,
 	KEY_LEFT,
@@ -34,6 +32,6 @@ void screen_show(const char *text);
  *
  * Return: a character or a KEY_*.
  */
-int screen_wait(u64 ms);
+int screen_wait(int ms);
 
 #endif

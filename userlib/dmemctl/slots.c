@@ -70,7 +70,7 @@ void draw_legend(FILE *out, const struct slot *slots, size_t count)
 		seen[slots[i].kind] = true;
 		spans |= slots[i].continues;
 	}
-	for (u8 kind = 0; kind < SLOT_KINDS; kind++) {
+	for (u32 kind = 0; kind < SLOT_KINDS; kind++) {
 		if (!seen[kind])
 			continue;
 		fprintf(out, "%s%s%c%s %s", gap, kind_color(kind), symbols[kind], color(COLOR_OFF),

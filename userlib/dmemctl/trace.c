@@ -16,6 +16,7 @@
 #include "clock.h"
 #include "command.h"
 #include "fail.h"
+#include "names.h"
 
 #define TRACEFS "/sys/kernel/tracing"
 #define INSTANCE_PREFIX TRACEFS "/instances/dmemctl-"
@@ -38,7 +39,7 @@ static int open_file(const char *name, int flags)
 	return open(path, flags | O_CLOEXEC);
 }
 
-static void set(const char *name, const char *value)
+static void configure(const char *name, const char *value)
 {
 	int fd = open_file(name, O_WRONLY);
 
@@ -71,11 +72,11 @@ static void remove_stale_instances(void)
 	globfree(&found);
 }
 
-static __attribute__((noreturn)) void fail_tracefs(void)
+static _Noreturn void fail_tracefs(void)
 {
 	if (errno == ENOENT)
 		fail("cannot trace: tracefs is not mounted\n"
-		     "Mount it with 'sudo mount -t tracefs tracefs " TRACEFS "'.");
+		     "Mount it with 'sudo mount -t tracefs nodev " TRACEFS "'.");
 	if (geteuid() && (errno == EACCES || errno == EPERM))
 		fail("cannot trace: only root may use " TRACEFS);
 	fail("cannot make an instance in " TRACEFS ": %m%s",
@@ -107,10 +108,10 @@ int trace_start(void)
 	if (instance.pipe < 0)
 		fail_tracefs();
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
-		set("trace_options", options[i]);
-	set("trace_clock", "boot");
-	set("buffer_percent", "0"); /* wake poll() for each event */
-	set(SWITCH, "1");
+		configure("trace_options", options[i]);
+	configure("trace_clock", "boot");
+	configure("buffer_percent", "0"); /* wake poll() for each event */
+	configure(SWITCH, "1");
 	return instance.pipe;
 }
 
@@ -186,9 +187,16 @@ static bool parse_line(char *line, struct event *event)
 	if (padding > COMMAND_WIDTH)
 		return false;
 	memcpy(event->command, line + padding, COMMAND_WIDTH - padding);
-	if (!strcmp(event->command, "<...>"))
-		event->command[0] = '\0';
-	return parse_record(line + COMMAND_WIDTH, event);
+	if (!parse_record(line + COMMAND_WIDTH, event))
+		return false;
+	/* The kernel notes a thread's command only when it next leaves the processor. */
+	if (!strcmp(event->command, "<...>")) {
+		const char *command = process_name((pid_t)event->pid);
+
+		snprintf(event->command, sizeof(event->command), "%s", command ? command : "");
+		forget_process_names();
+	}
+	return true;
 }
 
 static bool refill(void)

@@ -12,7 +12,7 @@
  * @time_us: on CLOCK_REALTIME
  * @kind: create, close, orphan, collect or move
  * @reason: for collect; otherwise empty
- * @command: of the thread that caused it; empty if the kernel did not record it
+ * @command: of the thread that caused it; advisory, and empty if unknown
  * @pid: that thread
  * @id: the heap's
  * @slot: its first slot; after a move, the new one
