@@ -11,3 +11,40 @@ GUEST_TESTS += $(wildcard tests/dmemctl/test_*.sh)
 
 $(DMEMCTL_HOLDER): $(DMEMCTL_HOLDER).o $(USER_SHARED)
 	$(LINK) -o $@ $^
+
+.PHONY: dmemctl-guest-files check-dmemctl-host check-dmemctl-formats check-dmemctl-terminal \
+	check-dmemctl-refusals check-dmemctl-scale
+
+dmemctl-guest-files: $(DMEMCTL_GUEST)
+
+check-dmemctl-host:
+	@$(PREPARE) $(DMEMCTL)
+	@$(DMEMCTL_ON_HOST) tests/dmemctl/host.sh $(VERSION)
+
+check-dmemctl-formats:
+	@$(PREPARE) dmemctl-guest-files
+	@$(DMEMCTL_ON_HOST) tests/dmemctl/formats.sh \
+		$(BOOT) capture.sh tests/dmemctl/capture.sh $(DMEMCTL_GUEST)
+
+check-dmemctl-terminal:
+	@$(PREPARE) dmemctl-guest-files
+	@tests/dmemctl/terminal.sh $(BOOT) -i 'PS1=ready: sh' $(DMEMCTL_GUEST)
+
+# In a guest of its own, since a kernel that demands signatures does so until it stops.
+check-dmemctl-refusals: OTHER_KERNEL = $(if $(filter 6.1,$(KERNEL)),6.12,6.1)
+check-dmemctl-refusals:
+	@$(PREPARE) dmemctl-guest-files $(MODULE_BUILD)/$(OTHER_KERNEL)/dmemory.ko
+	@cp $(MODULE_BUILD)/$(OTHER_KERNEL)/dmemory.ko $(BUILD)/tests/dmemctl/foreign.ko
+	@$(BOOT) refusals.sh tests/dmemctl/refusals.sh $(BUILD)/tests/dmemctl/foreign.ko \
+		$(DMEMCTL_GUEST)
+
+check-dmemctl-scale: GUEST_MIB = 5120
+check-dmemctl-scale:
+	@$(PREPARE) dmemctl-guest-files
+	@$(BOOT) -n -t 1500 scale.sh tests/dmemctl/scale.sh $(DMEMCTL_GUEST)
+
+DMEMCTL_STAGES := check-dmemctl-formats check-dmemctl-terminal check-dmemctl-refusals
+FULL_PACKAGES += jq tmux
+TEST_STAGES += check-dmemctl-host
+CI_STAGES += $(DMEMCTL_STAGES)
+FULL_STAGES += check-dmemctl-host $(DMEMCTL_STAGES) check-dmemctl-scale

@@ -8,6 +8,7 @@
 PARAMETERS=/sys/module/dmemory/parameters
 
 # LHGC scans only when a case asks for it.
+# shellcheck disable=SC2120
 start_module() {
 	holds insmod /dmemory.ko scan_ms=3600000 "$@"
 	chmod 666 /dev/dmemory
@@ -50,6 +51,34 @@ age_heaps() {
 	echo 2 >$PARAMETERS/idle_scans
 	echo 10 >$PARAMETERS/scan_ms
 	eventually none_match 'STATE == live && !NAME'
+}
+
+is_tracing() {
+	local switch
+	for switch in /sys/kernel/tracing/instances/dmemctl-"$1"-*/events/dmemory/enable; do
+		[ -e "$switch" ] && slurp "$switch" && [ "$text" = 1 ] && return
+	done
+	return 1
+}
+
+# follow ARGUMENT...: starts dmemctl events, and sets $follower.
+follow() {
+	dmemctl events "$@" >followed 2>complaints &
+	follower=$!
+	echo $follower >>/tmp/background
+	eventually is_tracing $follower
+}
+
+# follower_exits STATUS: and leaves no instance behind.
+follower_exits() {
+	eventually has_ended "$follower"
+	wait "$follower"
+	holds [ $? = "$1" ]
+	slurp followed
+	out=$text
+	slurp complaints
+	err=$text
+	holds [ -z "$(ls /sys/kernel/tracing/instances)" ]
 }
 
 unloaded() {

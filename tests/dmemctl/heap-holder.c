@@ -57,7 +57,7 @@ static void keep_without_hold(D_HEAP_POINTER heap)
 {
 	struct iovec page = { .iov_len = 1 };
 	int fd, ends[2];
-	u64 length;
+	u64 length = 0;
 
 	if (!strcmp(wanted.how, "descriptor"))
 		check(DExportHeap(heap, 0, &fd));

@@ -37,7 +37,8 @@ sizes_and_times_as_typed() {
 	succeeds put b --capacity '1.5 M' --linger 90.5 --mode 4
 	succeeds put c --capacity 64KB --linger 2Days --mode 0666
 	succeeds list -rnb -o SOURCE,CAPACITY,LINGER,MODE
-	printed "mine 65536 5400000 0640" "dmemctl 1572864 90500 0004" "dmemctl 64000 172800000 0666"
+	printed "mine 65536 5400000 0640" "dmemctl 1572864 90500 0004" \
+		"dmemctl 64000 172800000 0666"
 }
 
 replace() {
@@ -59,13 +60,21 @@ what_does_not_fit_publishes_nothing() {
 	start_module size_mb=2 user_quota_pct=20
 	echo kept >data
 	succeeds put name --capacity 1M <data
-	fails "larger than the whole block" put name --replace </dev/zero
+	fails "more than the block holds" put name --replace </dev/zero
 	fails "no room for 1M; the free slots hold 776K" put name --replace --capacity 1M
 	fails "larger than --capacity, 4 bytes" put other --capacity 4 <data
 	user=alice fails "within your quota, 20%" put other --capacity 700K
 	fails "cannot read standard input" put other </
 	succeeds list -rn -o NAME,USED
 	printed "name 5B"
+}
+
+holes_that_cannot_be_joined() {
+	start_module size_mb=2
+	succeeds put first --capacity 700K
+	hold -k mapping fixed
+	succeeds rm first
+	fails "no room for 1M; exported heaps leave no hole above 776K" put name --capacity 1M
 }
 
 modes_and_removal() {
@@ -94,4 +103,5 @@ closed_pipe_and_full_disk() {
 }
 
 run_cases dmemctl round_trip hex_and_ranges sizes_and_times_as_typed replace \
-	what_does_not_fit_publishes_nothing modes_and_removal closed_pipe_and_full_disk
+	what_does_not_fit_publishes_nothing holes_that_cannot_be_joined modes_and_removal \
+	closed_pipe_and_full_disk

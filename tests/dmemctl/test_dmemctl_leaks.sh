@@ -83,34 +83,6 @@ leaks_across_a_reload() {
 	says "loaded again in between"
 }
 
-is_tracing() {
-	local switch
-	for switch in /sys/kernel/tracing/instances/dmemctl-"$1"-*/events/dmemory/enable; do
-		[ -e "$switch" ] && slurp "$switch" && [ "$text" = 1 ] && return
-	done
-	return 1
-}
-
-# follow ARGUMENT...: starts dmemctl events, and sets $follower.
-follow() {
-	dmemctl events "$@" >events 2>complaints &
-	follower=$!
-	echo $follower >>/tmp/background
-	eventually is_tracing $follower
-}
-
-# follower_exits STATUS: and leaves no instance behind.
-follower_exits() {
-	eventually has_ended $follower
-	wait $follower
-	holds [ $? = "$1" ]
-	slurp events
-	out=$text
-	slurp complaints
-	err=$text
-	holds [ -z "$(ls /sys/kernel/tracing/instances)" ]
-}
-
 events_of_each_kind() {
 	local closed
 	start_module
@@ -125,10 +97,26 @@ events_of_each_kind() {
 	succeeds compact
 	follower_exits 0
 	shows "${NL}??:??:??.?????? create  source=\"closed\" slot=0 capacity=256K owner=root id=" \
-		"close   source=\"closed\" slot=0" 'move    source="moved" from=2 slot=0 * owner=alice'
+		"close   source=\"closed\" slot=0" \
+		'move    source="moved" from=2 slot=0 * owner=alice'
 	shows_text "orphan  source=$ODD_QUOTED slot=1"
 	shows_text "collect source=$ODD_QUOTED reason=orphan slot=1"
 	holds [ -z "$err" ]
+}
+
+events_owns_up_to_losses() {
+	start_module
+	follow
+	echo 4 >"$(echo /sys/kernel/tracing/instances/*)/buffer_size_kb"
+	kill -STOP $follower
+	for _ in 1 2 3; do
+		hold -n 60 flood
+		finish "$pid"
+	done
+	kill $follower
+	kill -CONT $follower
+	follower_exits 0
+	shows " lost    count=[1-9]" 'close   source="flood"'
 }
 
 events_cleans_up() {
@@ -137,9 +125,8 @@ events_cleans_up() {
 	follow
 	crash $follower
 	wait $follower 2>/dev/null
-	follow
-	kill $follower
-	follower_exits 0
+	succeeds events --timeout 1ms
+	holds [ -z "$(ls /sys/kernel/tracing/instances)" ]
 	follow
 	holds rmmod dmemory
 	follower_exits 2
@@ -148,4 +135,4 @@ events_cleans_up() {
 }
 
 run_cases dmemctl leaks_by_source a_clean_run_leaks_nothing a_run_that_leaks \
-	leaks_across_a_reload events_of_each_kind events_cleans_up
+	leaks_across_a_reload events_of_each_kind events_owns_up_to_losses events_cleans_up

@@ -16,7 +16,8 @@ status_and_metrics() {
 	succeeds status
 	shows "Size: * 16M$NL" "Used: * 5B in 1 heap$NL" "2 of 63 taken (3%), 61 free, peak 3" \
 		"run:  61 slots, room for 15.5M" "fit: * first" "2 (idle after 2h)" \
-		"1 heap (1 orphan, 0 idle, 0 expired)" "Pauses: * 1 (last *s, p50 *s, p99 *s, max *s)"
+		"1 heap (1 orphan, 0 idle, 0 expired)" \
+		"Pauses: * 1 (last *s, p50 *s, p99 *s, max *s)"
 	succeeds metrics
 	shows "${NL}dmemory_free_slots 61$NL" "${NL}dmemory_visible_heaps{state=\"live\"} 1$NL" \
 		"${NL}dmemory_lhgc_collected_total{reason=\"orphan\"} 1$NL"

@@ -1,0 +1,46 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# shellcheck shell=dash disable=SC2317
+# In the guest: prints an archive of every report, for formats.sh to check.
+# shellcheck source=tests/dmemctl/dmemctl-guest.sh
+. /bin/dmemctl-guest.sh
+
+# keep FILE STATUS ARGUMENT...
+keep() {
+	local file=$1
+	shift
+	exits "$@"
+	mv stdout "reports/$file"
+}
+
+cd /tmp && mkdir reports || exit 1
+start_module size_mb=4
+hold -w old gone
+gone=$pid
+user=alice hold -C server -c 300000 -w hello -s "caf$(printf '\303\251\n"\177')" cache
+keep before.ndjson 0 snapshot
+
+follow --json --count 8
+finish "$gone"
+hold -C "$ODD" "$ODD"
+crash "$pid"
+keep leaks-now.json 1 leaks --json
+keep collect.json 0 collect --json
+echo data >data
+succeeds put "$ODD" --mode 640 <data
+keep map.json 0 map --json
+keep list.json 0 list --json
+keep columns.json 0 --json list --output used,name --sort used --reverse
+keep after.ndjson 0 snapshot
+keep leaks.json 1 leaks --json reports/before.ndjson
+succeeds rm "$ODD"
+keep compact.json 0 compact --json
+hold last
+follower_exits 0
+mv followed reports/events.ndjson
+
+keep status.json 0 status --json
+keep top.ndjson 0 top --json --iterations 2 --delay 1ms
+keep metrics.json 0 metrics --json
+keep metrics.prom 0 metrics
+tar -cz -C reports . | base64
