@@ -64,9 +64,10 @@ static void move_locked(struct dm_heap *heap, u32 to) __must_hold(&dm_block.lock
 	trace_dmemory_move(heap, from);
 }
 
-/* Returns false if the heap stays only because it is in the middle of a call. */
+/* Returns false if a call or a busy page keeps the heap, since these end without notice. */
 static bool settle_locked(struct dm_heap *heap) __must_hold(&dm_block.lock)
 {
+	bool movable;
 	u32 to;
 
 	dm_export_retire_locked(heap);
@@ -77,10 +78,11 @@ static bool settle_locked(struct dm_heap *heap) __must_hold(&dm_block.lock)
 		return true;
 	if (!down_write_trylock(&heap->data_lock))
 		return false;
-	if (!heap->inode)
+	movable = !heap->inode;
+	if (movable)
 		move_locked(heap, to);
 	up_write(&heap->data_lock);
-	return true;
+	return movable;
 }
 
 void dm_compact(void)

@@ -130,6 +130,7 @@ static int export_release(struct inode *inode, struct file *file)
 	spin_lock(&dm_block.lock);
 	list_del(&export->link);
 	WRITE_ONCE(heap->exports, heap->exports - 1);
+	dm_block.changes++;
 	dm_heap_restart_ageing_locked(heap);
 	if (!--heap->holders)
 		dm_heap_last_holder_left_locked(heap, closed);

@@ -128,7 +128,7 @@ static struct dm_hold *copy_beside(struct dm_hold *hold, struct list_head *link)
 }
 
 /* Takes @hold off its list. Returns true if its heap then needs dm_reclaim(). */
-static __always_inline bool unlist(struct dm_hold *hold, bool closed)
+static __always_inline bool unlist(struct dm_holder *holder, struct dm_hold *hold, bool closed)
 {
 	struct dm_heap *heap = hold->heap;
 
@@ -137,27 +137,32 @@ static __always_inline bool unlist(struct dm_hold *hold, bool closed)
 				       copy_beside(hold, hold->link.prev);
 	list_del(&hold->link);
 	if (!heap) {
-		hold->holder->collected_count--;
+		holder->collected_count--;
 		return false;
 	}
-	hold->holder->held--;
+	holder->held--;
 	return !--heap->holders && dm_heap_last_holder_left_locked(heap, closed);
 }
 
-/* Takes an unlisted hold out of its holder's table. */
-static void forget(struct dm_hold *hold)
+/* Returns the heap if it then needs dm_reclaim(). */
+static struct dm_heap *end_hold(struct dm_hold *hold, bool closed)
 {
 	struct dm_holder *holder = hold->holder;
+	struct dm_heap *dead;
 
+	/* Out of the table first: a call that finds a hold on a DEAD heap blames LHGC. */
 	spin_lock(&holder->lock);
 	hold->holder = NULL;
 	if (!hold->inherited)
 		rb_erase_cached(&to_own(hold)->node, &holder->own);
 	spin_unlock(&holder->lock);
+
+	dead = unlist(holder, hold, closed) ? hold->heap : NULL;
 	if (!hold->inherited) {
 		holder->user->holds--;
 		dm_hold_free(to_own(hold));
 	}
+	return dead;
 }
 
 int dm_hold_close(struct dm_holder *holder, u64 generation)
@@ -170,9 +175,7 @@ int dm_hold_close(struct dm_holder *holder, u64 generation)
 	hold = dm_hold_lookup(holder, generation);
 	if (hold) {
 		err = is_collected(hold) ? -EIDRM : 0;
-		if (unlist(hold, true))
-			dead = hold->heap;
-		forget(hold);
+		dead = end_hold(hold, true);
 	}
 	spin_unlock(&dm_block.lock);
 	if (dead)
@@ -199,11 +202,8 @@ static void list_as_collected(struct dm_hold *hold)
 	struct dm_holder *holder = hold->holder;
 
 	list_add_tail(&hold->link, &holder->collected);
-	if (++holder->collected_count <= DMEMORY_COLLECTED_MAX)
-		return;
-	hold = list_first_entry(&holder->collected, struct dm_hold, link);
-	unlist(hold, false);
-	forget(hold);
+	if (++holder->collected_count > DMEMORY_COLLECTED_MAX)
+		end_hold(list_first_entry(&holder->collected, struct dm_hold, link), false);
 }
 
 void dm_holds_revoke_locked(struct dm_heap *heap) __must_hold(&dm_block.lock)
@@ -211,7 +211,7 @@ void dm_holds_revoke_locked(struct dm_heap *heap) __must_hold(&dm_block.lock)
 	for (u32 done = 1; !list_empty(&heap->holds); done++) {
 		struct dm_hold *hold = list_first_entry(&heap->holds, struct dm_hold, link);
 
-		unlist(hold, false);
+		unlist(hold->holder, hold, false);
 		spin_lock(&hold->holder->lock);
 		hold->heap = NULL;
 		spin_unlock(&hold->holder->lock);
@@ -324,14 +324,13 @@ void dm_holds_abandon(struct dm_holder *holder)
 	spin_lock(&dm_block.lock);
 	for (u32 i = 0; i < holder->inherited_count; i++) {
 		if (holder->inherited[i].holder)
-			unlist(&holder->inherited[i], false);
+			unlist(holder, &holder->inherited[i], false);
 		if ((i + 1) % DM_CHUNK_HOLDS == 0)
 			dm_block_relax_locked();
 	}
 	/* Oldest first, which is the order in which LHGC will take the orphans. */
 	while ((hold = to_hold(rb_last(&holder->own.rb_root)))) {
-		unlist(hold, false);
-		forget(hold);
+		end_hold(hold, false);
 		dm_block_relax_locked();
 	}
 	holder->user->holds -= holder->inherited_room;

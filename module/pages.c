@@ -154,11 +154,7 @@ bool dm_pages_detach(struct dm_heap *heap)
 	if (has_busy_page(heap))
 		return false;
 	set_mapping(heap, NULL);
-
-	spin_lock(&dm_block.lock);
 	WRITE_ONCE(heap->inode, NULL);
-	dm_block.changes++;
-	spin_unlock(&dm_block.lock);
 	iput(inode);
 	dm_pages_unpin_fs();
 	return true;
