@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: MIT
+# Tests of the module and the library, which run in the guest.
+
+PACKAGES += libcmocka-dev libxxhash-dev
+FULL_PACKAGES += gcc-i686-linux-gnu libc6-dev-i386-cross
+
+CMOCKA_LIBS ?= -lcmocka
+RIG_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/guest/rig*.c))
+CORE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/guest/test_*.c))
+PORTABLE_TESTS += $(CORE_TESTS)
+
+# Callbacks have the parameters that their callers give them.
+$(BUILD)/tests/guest/%.o: PROJECT_CFLAGS += -Wno-unused-parameter
+
+$(CORE_TESTS): %: %.o $(RIG_OBJECTS) $(USER_SHARED)
+	$(LINK) -o $@ $(filter %.o,$^) -L$(BUILD) -ldmemory-user $(CMOCKA_LIBS)
+
+$(BUILD)/tests/guest/test_model: $(BUILD)/tests/guest/model.o $(BUILD)/tests/guest/model_worker.o
+
+.PHONY: check-32 check-large soak
+
+# A cross compiler, since Debian's gcc-multilib cannot stand beside the one for arm64.
+check-32:
+	@cmocka=$$(tests/vm/cmocka-i386.sh) && lib=/usr/i686-linux-gnu/lib && \
+	$(MAKE) check-guest ONLY_PORTABLE=1 CC=i686-linux-gnu-gcc BUILD=$(BUILD)/i386 \
+		MODULE_BUILD=$(MODULE_BUILD) CPPFLAGS='-idirafter /usr/include' CMOCKA_LIBS=$$cmocka \
+		PORTABLE_LIBRARIES="$$cmocka $$lib/libc.so.6 $$lib/ld-linux.so.2"
+
+check-large:
+	@$(MAKE) check-guest GUEST_MIB=5632 SCALE=full TEST=large
+
+SOAK ?= 0
+soak: packages
+	@$(MAKE) -s test TEST=model SOAK=$(or $(MINUTES),10) SEED=$(or $(SEED),$(shell date +%s)) \
+		GUEST_SECONDS=$$(($(or $(MINUTES),10) * 60 + 600))
+
+CI_STAGES += check-guest,KERNEL=debug check-guest,KERNEL=6.12-rt,TEST=api check-32,TEST=api
+FULL_STAGES += check-32,SCALE=full check-large,KERNEL=6.1 check-large,KERNEL=6.12

@@ -1,0 +1,293 @@
+// SPDX-License-Identifier: MIT
+/* Runs each test in a process of its own, on a module of its own. */
+#include "rig.h"
+
+#include <fnmatch.h>
+#include <grp.h>
+#include <stdatomic.h>
+#include <sys/klog.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#define TESTS_MAX 64
+#define PATIENCE_SECONDS 90
+#define EXIT_SKIPPED 77
+#define KLOG_CLEAR 5
+
+static struct test {
+	const char *name;
+	void (*body)(void);
+	const char *parameters;
+} tests[TESTS_MAX];
+static size_t test_count;
+
+/* Shared by all processes of the running test. */
+static struct {
+	atomic_int step;
+	atomic_int parked;
+	atomic_bool failed;
+	atomic_bool seeded;
+} *board;
+
+static u64 seed;
+static __thread u64 random_state;
+
+void rig_add(const char *name, void (*body)(void), const char *parameters)
+{
+	if (test_count == TESTS_MAX)
+		abort();
+	tests[test_count++] = (struct test){ name, body, parameters };
+}
+
+void skip_test(const char *why)
+{
+	printf("# skipped: %s\n", why);
+	_exit(EXIT_SKIPPED);
+}
+
+static const char *setting(const char *name, const char *fallback)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : fallback;
+}
+
+unsigned int scaled(unsigned int when_short, unsigned int when_full)
+{
+	return strcasecmp(setting("SCALE", "short"), "full") ? when_short : when_full;
+}
+
+void seed_stream(u64 stream)
+{
+	board->seeded = true;
+	random_state = seed << 32 ^ stream;
+}
+
+/* splitmix64 */
+u64 random_below(u64 limit)
+{
+	u64 value = random_state += 0x9e3779b97f4a7c15;
+
+	value = (value ^ value >> 30) * 0xbf58476d1ce4e5b9;
+	value = (value ^ value >> 27) * 0x94d049bb133111eb;
+	return (value ^ value >> 31) % limit;
+}
+
+double seconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+void rig_keep_waiting(double since, const char *what)
+{
+	if (board->failed)
+		_exit(EXIT_FAILURE);
+	if (seconds_now() - since > PATIENCE_SECONDS)
+		fail_msg("waited in vain for %s", what);
+	usleep(1000);
+}
+
+void reach_step(int step)
+{
+	board->step = step;
+}
+
+void await_step(int step)
+{
+	WAIT_UNTIL(board->step >= step);
+}
+
+pid_t rig_fork(void)
+{
+	pid_t pid = fork();
+
+	assert_true(pid >= 0);
+	return pid;
+}
+
+void rig_reap(pid_t pid)
+{
+	int status;
+
+	assert_int_equal(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)), pid);
+	assert_int_equal(status, 0);
+}
+
+void rig_park(void)
+{
+	board->parked = getpid();
+	for (;;)
+		pause();
+}
+
+void rig_await_parked(pid_t pid)
+{
+	WAIT_UNTIL(board->parked == pid);
+}
+
+void kill_and_reap(pid_t pid)
+{
+	int status;
+
+	assert_int_equal(kill(pid, SIGKILL), 0);
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_true(WIFSIGNALED(status));
+	assert_int_equal(WTERMSIG(status), SIGKILL);
+}
+
+void become(uid_t user)
+{
+	assert_int_equal(setgroups(0, NULL), 0);
+	assert_int_equal(setgid(user), 0);
+	assert_int_equal(setuid(user), 0);
+	/* Or else /proc/self stays root's. */
+	assert_int_equal(prctl(PR_SET_DUMPABLE, 1), 0);
+}
+
+void *shared_memory(size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	assert_ptr_not_equal(memory, MAP_FAILED);
+	return memory;
+}
+
+char state_of_process(pid_t pid)
+{
+	char path[32], *stat, state;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+	stat = read_file(path);
+	state = strrchr(stat, ')')[2];
+	free(stat);
+	return state;
+}
+
+char *read_file(const char *path)
+{
+	FILE *file = fopen(path, "r");
+	char *text = NULL;
+	size_t size = 0;
+
+	assert_non_null(file);
+	if (getdelim(&text, &size, '\0', file) < 0)
+		text[0] = '\0';
+	fclose(file);
+	return text;
+}
+
+int write_file(const char *path, const char *text)
+{
+	int fd = open(path, O_WRONLY);
+	int error = fd < 0 || write(fd, text, strlen(text)) < 0 ? errno : 0;
+
+	if (fd >= 0)
+		close(fd);
+	return error;
+}
+
+static void note_failure(int signal_number)
+{
+	board->failed = true;
+	signal(signal_number, SIG_DFL);
+	raise(signal_number);
+}
+
+/* Returns the body's wait status, once all that it started is gone. */
+static int run_in_child(void (*body)(void))
+{
+	pid_t pid = rig_fork();
+	int status;
+
+	if (!pid) {
+		setpgid(0, 0);
+		/* A failed assertion must end this process, not jump into the parent's runner. */
+		setenv("CMOCKA_TEST_ABORT", "1", 1);
+		signal(SIGABRT, note_failure);
+		signal(SIGSEGV, note_failure);
+		signal(SIGBUS, note_failure);
+		body();
+		_exit(0);
+	}
+	waitpid(pid, &status, 0);
+	kill(-pid, SIGKILL);
+	do {
+	} while (wait(NULL) > 0);
+	return status;
+}
+
+static int unlink_heap(const struct dmemory_heap_info *heap, void *unused)
+{
+	if (heap->name[0])
+		DUnlinkHeap(heap->name);
+	return 0;
+}
+
+static void every_slot_comes_back(void)
+{
+	struct dmemory_stats stats;
+
+	assert_ok(dmemory_list(unlink_heap, NULL));
+	WAIT_UNTIL(DSTATUS_IS_OK(dmemory_collect(0)) &&
+		   dmemory_free_slots() == stats_now().total_slots);
+	stats = stats_now();
+	assert_int_equal(stats.heap_count, 0);
+	assert_int_equal(stats.used, 0);
+	assert_int_equal(stats.largest_run, stats.total_slots);
+}
+
+static void run_isolated(void **state)
+{
+	const struct test *test = *state;
+	int status, leftovers = 0, unloading = 0;
+	char parameters[128];
+
+	memset(board, 0, sizeof(*board));
+	klogctl(KLOG_CLEAR, NULL, 0);
+	if (test->parameters) {
+		snprintf(parameters, sizeof(parameters), "scan_ms=86400000 %s", test->parameters);
+		assert_int_equal(load_module(parameters), 0);
+		assert_int_equal(chmod(DMEMORY_DEVICE, 0666), 0);
+	}
+	status = run_in_child(test->body);
+	if (!access(DMEMORY_DEVICE, F_OK)) {
+		leftovers = run_in_child(every_slot_comes_back);
+		unloading = unload_module();
+	}
+
+	if (board->failed)
+		printf("\n");
+	if (board->seeded && (status || board->failed))
+		printf("# replay with: make test TEST=%s SEED=%llu SCALE=%s\n", test->name, seed,
+		       setting("SCALE", "short"));
+	if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED)
+		skip();
+	assert_int_equal(status, 0);
+	assert_false(board->failed);
+	assert_int_equal(leftovers, 0);
+	assert_int_equal(unloading, 0);
+}
+
+int main(void)
+{
+	struct CMUnitTest chosen[TESTS_MAX];
+	size_t count = 0;
+
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	board = shared_memory(sizeof(*board));
+	seed = strtoull(setting("SEED", "1"), NULL, 0);
+	for (size_t i = 0; i < test_count; i++)
+		if (!fnmatch(setting("TEST_FILTER", "*"), tests[i].name, 0))
+			chosen[count++] = (struct CMUnitTest){
+				.name = tests[i].name,
+				.test_func = run_isolated,
+				.initial_state = &tests[i],
+			};
+	return !!_cmocka_run_group_tests(program_invocation_short_name, chosen, count, NULL, NULL);
+}

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the guest's test programs share, main() included.
+ *
+ * Each test gets a freshly loaded module and a process of its own, so it need
+ * not clean up. cmocka's assertions work in all its threads and children.
+ * Afterwards every slot must come back and the module must unload.
+ */
+#ifndef RIG_H
+#define RIG_H
+
+#include <errno.h>
+#include <fcntl.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+#include <dmemory.h>
+
+#define PAGE 4096
+#define MIB (1024 * 1024ULL)
+#define CAPACITY DHEAP_BLOCK_DATA_SIZE
+#define SLOTS 63
+#define SPAN(slots) ((slots) * 266240ULL - PAGE) /* the largest heap in so many slots */
+#define ALICE 1000
+#define BOB 1001
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define POINTER(pointer) ((u64)(uintptr_t)(pointer))
+#define DUMP_PATH "/sys/kernel/debug/dmemory/dump"
+
+void rig_add(const char *name, void (*body)(void), const char *parameters);
+
+/* NULL for @parameters leaves the module unloaded. Unless they set scan_ms, LHGC never scans. */
+#define TEST_WITH(name, parameters)                               \
+	static void name(void);                                   \
+	static __attribute__((constructor)) void add_##name(void) \
+	{                                                         \
+		rig_add(#name, name, parameters);                 \
+	}                                                         \
+	static void name(void)
+#define TEST(name) TEST_WITH(name, "")
+
+#define assert_status(call, name) \
+	assert_string_equal(dmemory_strstatus(call), dmemory_strstatus(DEPRESSURE_##name))
+#define assert_ok(call) assert_status(call, STATUS_OK)
+#define assert_errno(call, error)                       \
+	do {                                            \
+		long result_ = (long)(call);            \
+		int errno_ = errno;                     \
+							\
+		assert_int_equal(result_, -1);          \
+		assert_int_equal(errno_, error);        \
+	} while (0)
+
+void skip_test(const char *why) __attribute__((noreturn));
+
+/* Chooses a loop's length by $SCALE. */
+unsigned int scaled(unsigned int when_short, unsigned int when_full);
+
+/* Seeded by $SEED; a test that fails prints its seed. */
+void seed_stream(u64 stream);
+u64 random_below(u64 limit);
+
+/* Processes. */
+
+void rig_reap(pid_t pid);
+void rig_park(void) __attribute__((noreturn));
+void rig_await_parked(pid_t pid);
+pid_t rig_fork(void);
+
+/* Runs the block in a child, and waits for it to exit. */
+#define IN_CHILD() for (pid_t pid_ = rig_fork(); pid_ ? (rig_reap(pid_), 0) : 1; _exit(0))
+/* Runs the block in a child that then stays, with all that it holds, until it is killed. */
+#define IN_HOLDER(pid) for (pid = rig_fork(); pid ? (rig_await_parked(pid), 0) : 1; rig_park())
+/* Starts a child on the block, and does not wait. */
+#define IN_BACKGROUND(pid) for (pid = rig_fork(); !pid; _exit(0))
+
+void kill_and_reap(pid_t pid);
+void become(uid_t user);
+void *shared_memory(size_t size);
+/* The letter that ps shows. */
+char state_of_process(pid_t pid);
+
+/* Steps order a test's processes: they start at 0 and only go up. */
+void reach_step(int step);
+void await_step(int step);
+
+double seconds_now(void);
+void rig_keep_waiting(double since, const char *what);
+#define WAIT_UNTIL(condition) \
+	for (double since_ = seconds_now(); !(condition);) rig_keep_waiting(since_, #condition)
+
+/* The module. */
+
+/* These return 0 or an errno. */
+int load_module(const char *parameters);
+int unload_module(void);
+int write_file(const char *path, const char *text);
+int try_parameter(const char *name, const char *value);
+
+void set_parameter(const char *name, const char *value);
+/* The caller frees it. */
+char *read_file(const char *path);
+int library_fd(void);
+/* Whether the kernel has logged @text since the test began. */
+bool kernel_logged(const char *text);
+/* 0 if there is no such thread. */
+pid_t lhgc_pid(void);
+void assert_nothing_left_behind(void);
+
+/* Heaps. */
+
+D_HEAP_POINTER create(u64 capacity);
+D_HEAP_POINTER create_shared(const char *name, u32 mode, u64 linger_ms);
+D_HEAP_POINTER open_heap(const char *name, u32 flags);
+/* Creates heaps until the block is full, and returns how many; @heaps may be NULL. */
+unsigned int fill_block(D_HEAP_POINTER *heaps);
+u8 *map_heap(D_HEAP_POINTER heap, u32 flags);
+int export_heap(D_HEAP_POINTER heap, u32 flags);
+
+/* Bytes that depend on @seed and on their place; seed 0 is all zeros. */
+void make_pattern(void *bytes, size_t size, u64 seed);
+void write_pattern(D_HEAP_POINTER heap, u64 seed);
+void assert_pattern(D_HEAP_POINTER heap, u64 seed);
+
+dh_heap_stat_t stat_of(D_HEAP_POINTER heap);
+struct dmemory_stats stats_now(void);
+/* The listing's entry for @id; its id is 0 if there is none. */
+struct dmemory_heap_info info_by_id(u64 id);
+struct dmemory_heap_info info_of(D_HEAP_POINTER heap);
+/* What dmemory_dump() gives; the caller frees it. */
+char *dump_text(void);
+/* The number after the first "@key=" in @text. */
+u64 field(const char *text, const char *key);
+void await_scans(unsigned int count);
+void await_idle(D_HEAP_POINTER heap);
+/* Tries each call that takes a handle, DCloseHeap() last. */
+void assert_every_call_gives(D_HEAP_POINTER heap, dstatus_t status);
+
+#endif

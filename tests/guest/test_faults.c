@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: MIT
+/* Fails each allocation and each user copy of each operation in turn. */
+#include <sys/fsuid.h>
+#include <sys/syscall.h>
+
+#include "rig.h"
+
+#define WRITTEN (300 * 1024)
+
+static int fail_nth, device;
+static D_HEAP_POINTER private_heap, named_heap;
+static u8 buffer[WRITTEN];
+
+static void enable_injection(void)
+{
+	static const char *const settings[][2] = {
+		{ "failslab/ignore-gfp-wait", "N" },	  { "failslab/verbose", "0" },
+		{ "fail_page_alloc/ignore-gfp-wait", "N" }, { "fail_page_alloc/verbose", "0" },
+		{ "fail_page_alloc/ignore-gfp-highmem", "N" }, { "fail_page_alloc/min-order", "0" },
+		{ "fail_usercopy/verbose", "0" },
+	};
+	char path[96];
+
+	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
+	if (fail_nth < 0)
+		skip_test("this kernel has no fault injection");
+	for (size_t i = 0; i < COUNT(settings); i++) {
+		snprintf(path, sizeof(path), "/sys/kernel/debug/%s", settings[i][0]);
+		assert_int_equal(write_file(path, settings[i][1]), 0);
+	}
+	/* Or else the fault might go to a page fault of the test itself. */
+	assert_int_equal(mlockall(MCL_CURRENT | MCL_FUTURE), 0);
+}
+
+/* Runs @operation with its @nth chance to fail taken. Returns false if it had fewer. */
+static bool inject(unsigned int nth, long (*operation)(void), int *error)
+{
+	char text[16];
+	bool injected;
+
+	assert_true(pwrite(fail_nth, text, snprintf(text, sizeof(text), "%u", nth), 0) > 0);
+	*error = operation() < 0 ? errno : 0;
+	injected = pread(fail_nth, text, sizeof(text), 0) > 0 && text[0] == '0';
+	do {
+	} while (pwrite(fail_nth, "0", 1, 0) < 0);
+	return injected;
+}
+
+#define CALL(name, type, ...) ioctl(device, DMEMORY_IOC_##name, &(struct type){ __VA_ARGS__ })
+#define OPERATION(name, call)  \
+	static long name(void) \
+	{                      \
+		return call;   \
+	}
+#define INTO_BUFFER .buffer = POINTER(buffer), .size = 8192
+
+OPERATION(op_open_device, open(DMEMORY_DEVICE, O_RDWR))
+OPERATION(op_version, CALL(VERSION, dmemory_version_args, 0))
+OPERATION(op_create, CALL(CREATE, dmemory_create_args, .source = POINTER("test")))
+OPERATION(op_close, CALL(CLOSE, dmemory_close_args, private_heap->generation))
+OPERATION(op_read, CALL(READ, dmemory_io_args, private_heap->generation, 0, POINTER(buffer), WRITTEN))
+OPERATION(op_write, CALL(WRITE, dmemory_io_args, named_heap->generation, 8, POINTER(buffer), WRITTEN))
+OPERATION(op_pin, CALL(PIN, dmemory_pin_args, private_heap->generation, DHEAP_PINNED, 0))
+OPERATION(op_clone, CALL(CLONE, dmemory_clone_args, 0))
+OPERATION(op_counters, CALL(COUNTERS, dmemory_counters_args, 0))
+OPERATION(op_collect, CALL(COLLECT, dmemory_collect_args, .report = POINTER(buffer), .size = 99))
+OPERATION(op_dump, CALL(DUMP, dmemory_list_args, INTO_BUFFER))
+OPERATION(op_share, CALL(SHARE, dmemory_share_args, private_heap->generation, POINTER("name"), 5,
+			 0644, DHEAP_REPLACE))
+OPERATION(op_open, CALL(OPEN, dmemory_open_args, .name = POINTER("name")))
+OPERATION(op_unlink, CALL(UNLINK, dmemory_unlink_args, POINTER("name")))
+OPERATION(op_export, CALL(EXPORT, dmemory_export_args, .generation = private_heap->generation))
+OPERATION(op_stat, CALL(STAT, dmemory_stat_args, private_heap->generation, POINTER(buffer), 99))
+OPERATION(op_stats, CALL(STATS, dmemory_buffer_args, POINTER(buffer), 999))
+OPERATION(op_list, CALL(LIST, dmemory_list_args, INTO_BUFFER, .record_size = 999))
+OPERATION(op_history, CALL(HISTORY, dmemory_list_args, INTO_BUFFER, .record_size = 99))
+OPERATION(op_slot_map, CALL(SLOT_MAP, dmemory_buffer_args, INTO_BUFFER))
+
+static int exported, module_file;
+
+OPERATION(op_mmap, (long)mmap(NULL, 4 * MIB, PROT_READ, MAP_SHARED, exported, 0) == -1 ? -1 : 0)
+OPERATION(op_load, syscall(SYS_finit_module, module_file, "size_mb=1", 0))
+
+/* All that an operator can see, but what a scan changes. */
+static int describe(const struct dmemory_heap_info *heap, void *context)
+{
+	fwrite(&heap->stat, sizeof(heap->stat), 1, context);
+	fprintf(context, "%s %u", heap->name, heap->state);
+	return 0;
+}
+
+static void snapshot(char state[PAGE])
+{
+	FILE *stream = fmemopen(memset(state, 0, PAGE), PAGE, "w");
+	int next_descriptor = dup(device);
+
+	close(next_descriptor);
+	fprintf(stream, "%d %u %llu", next_descriptor, dmemory_free_slots(), dmemory_used());
+	assert_ok(dmemory_list(describe, stream));
+	fclose(stream);
+}
+
+/* Tries @operation with each fault in turn, each time as a new holder with the same heaps. */
+static void fail_each_step(const char *name, long (*operation)(void))
+{
+	unsigned int nth = 0, failures = 0;
+	char before[PAGE], after[PAGE];
+	bool injected;
+	int error;
+
+	do {
+		device = library_fd();
+		private_heap = create(MIB);
+		named_heap = create(MIB);
+		assert_ok(DShareHeap(named_heap, "name", 0600, 0, DHEAP_REPLACE));
+		assert_ok(DWriteHeap(named_heap, MIB - 1, "x", 1));
+		assert_ok(DWriteHeap(private_heap, 0, "kept", 5));
+		snapshot(before);
+
+		injected = inject(++nth, operation, &error);
+		if (error) {
+			if (!injected || (error != ENOMEM && error != EFAULT))
+				fail_msg("%s with fault %u: %s", name, nth, strerror(error));
+			snapshot(after);
+			assert_memory_equal(before, after, PAGE);
+			assert_ok(DReadHeap(private_heap, 0, after, 5));
+			assert_string_equal(after, "kept");
+			failures++;
+		}
+		for (int fd = device; fd < device + 4; fd++)
+			close(fd);
+		assert_ok(dmemory_collect(0));
+	} while (injected);
+	printf("# %s: %u faults, %u failures\n", name, nth - 1, failures);
+	assert_true(failures > 0);
+}
+
+#define FAIL_EACH_STEP(name) fail_each_step(#name, op_##name)
+
+TEST(a_failed_ioctl_changes_nothing)
+{
+	enable_injection();
+	FAIL_EACH_STEP(open_device);
+	FAIL_EACH_STEP(version);
+	FAIL_EACH_STEP(create);
+	FAIL_EACH_STEP(close);
+	FAIL_EACH_STEP(read);
+	FAIL_EACH_STEP(write);
+	FAIL_EACH_STEP(pin);
+	FAIL_EACH_STEP(clone);
+	FAIL_EACH_STEP(counters);
+	FAIL_EACH_STEP(collect);
+	FAIL_EACH_STEP(dump);
+	FAIL_EACH_STEP(share);
+	FAIL_EACH_STEP(open);
+	FAIL_EACH_STEP(unlink);
+	FAIL_EACH_STEP(export);
+	FAIL_EACH_STEP(stat);
+	FAIL_EACH_STEP(stats);
+	FAIL_EACH_STEP(list);
+	FAIL_EACH_STEP(history);
+	FAIL_EACH_STEP(slot_map);
+}
+
+TEST(a_users_first_create_survives_each_fault)
+{
+	bool injected = true;
+	int error;
+
+	enable_injection();
+	device = library_fd();
+	for (unsigned int nth = 1; injected; nth++) {
+		setfsuid(nth * 100000);
+		injected = inject(nth, op_create, &error);
+		assert_true(!error || (injected && (error == ENOMEM || error == EFAULT)));
+	}
+}
+
+TEST(a_failed_mmap_leaves_no_page_behind)
+{
+	D_HEAP_POINTER heap;
+	int error;
+
+	enable_injection();
+	heap = create(4 * MIB);
+	exported = export_heap(heap, 0);
+	for (unsigned int nth = 1; inject(nth, op_mmap, &error); nth++)
+		assert_true(!error || error == ENOMEM);
+	assert_int_equal(error, 0);
+}
+
+TEST_WITH(a_failed_load_leaves_nothing_behind, NULL)
+{
+	unsigned int nth = 1, failures = 0;
+	int error;
+
+	enable_injection();
+	module_file = open("/dmemory.ko", O_RDONLY);
+	for (; inject(nth, op_load, &error); nth += scaled(17, 1)) {
+		failures += error != 0;
+		if (!error)
+			assert_int_equal(unload_module(), 0);
+		assert_nothing_left_behind();
+	}
+	assert_int_equal(error, 0);
+	printf("# load: %u faults, %u failures\n", nth - 1, failures);
+	assert_true(failures > 0);
+}

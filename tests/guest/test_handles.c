@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: MIT
+/* Handles that are stale, copied or forged, and the limits on holds. */
+#include <malloc.h>
+#include <sys/stat.h>
+#include <sys/sysinfo.h>
+
+#include "rig.h"
+
+TEST(a_closed_handle_never_reaches_the_next_heap)
+{
+	D_HEAP_POINTER closed = create(0), next;
+
+	assert_ok(DCloseHeap(closed));
+	next = create(0);
+	assert_int_equal(next->slot, closed->slot);
+	assert_every_call_gives(closed, DEPRESSURE_HEAP_UNDEFINED);
+	assert_every_call_gives(closed, DEPRESSURE_HEAP_UNDEFINED);
+	assert_pattern(next, 0);
+}
+
+TEST(a_copy_is_as_good_as_the_original)
+{
+	D_HEAP_POINTER heap = create(0);
+	dh_heap_t copy = *heap;
+
+	copy.slot = 12345; /* only a hint */
+	write_pattern(&copy, 1);
+	assert_pattern(heap, 1);
+	assert_ok(DCloseHeap(&copy));
+	assert_every_call_gives(heap, DEPRESSURE_HEAP_UNDEFINED);
+}
+
+TEST(forged_handles_open_nothing)
+{
+	D_HEAP_POINTER heap = create(0);
+	dh_heap_t *others = shared_memory(sizeof(*others));
+	dh_heap_t forged[] = {
+		{ 0 },
+		{ heap->slot, DHEAP_MAGIC ^ 1, heap->generation },
+		{ heap->slot, DHEAP_MAGIC, heap->generation + 1000 },
+		{ heap->slot, DHEAP_MAGIC, heap->generation ^ 1ULL << 40 },
+		{ heap->slot, DHEAP_MAGIC, ~0ULL },
+	};
+	pid_t other;
+
+	IN_HOLDER(other)
+		*others = *create(0);
+	assert_every_call_gives(others, DEPRESSURE_HEAP_UNDEFINED);
+	for (size_t i = 0; i < COUNT(forged); i++)
+		assert_every_call_gives(&forged[i], DEPRESSURE_HEAP_UNDEFINED);
+	assert_pattern(heap, 0);
+	assert_int_equal(dmemory_heap_count(), 2);
+}
+
+TEST(a_handle_from_before_a_reload_stays_invalid)
+{
+	D_HEAP_POINTER old = create(0);
+
+	close(library_fd());
+	assert_int_equal(unload_module(), 0);
+	assert_int_equal(load_module(""), 0);
+	assert_true(create(0)->generation > old->generation);
+	assert_every_call_gives(old, DEPRESSURE_HEAP_UNDEFINED);
+}
+
+static void need_time_for_65536_calls(void)
+{
+	if (!scaled(0, 1) && !access("/sys/kernel/debug/kmemleak", F_OK))
+		skip_test("takes minutes on this kernel; run with SCALE=full");
+}
+
+TEST(handle_memory_is_reused_only_after_65536_closes)
+{
+	D_HEAP_POINTER first;
+	size_t in_use;
+	dh_heap_t copy;
+
+	need_time_for_65536_calls();
+	first = create(0);
+	copy = *first;
+	assert_ok(DCloseHeap(first));
+	for (int i = 0; i < 65536; i++) {
+		D_HEAP_POINTER heap = create(0);
+		dh_heap_t closed_instead = *heap;
+
+		assert_ptr_not_equal(heap, first);
+		assert_ok(DCloseHeap(i % 2 ? heap : &closed_instead));
+	}
+	assert_ptr_equal(create(0), first);
+	assert_every_call_gives(&copy, DEPRESSURE_HEAP_UNDEFINED);
+	assert_ok(DCloseHeap(first));
+	in_use = mallinfo2().uordblks;
+	for (int i = 0; i < 1000; i++)
+		assert_ok(DCloseHeap(create(0)));
+	assert_int_equal(mallinfo2().uordblks, in_use);
+}
+
+TEST(opening_one_heap_again_and_again_stops_at_the_limit)
+{
+	D_HEAP_POINTER heap, last = NULL, refused;
+
+	need_time_for_65536_calls();
+	heap = create_shared("name", 0600, 0);
+	for (int i = 1; i < DMEMORY_HOLDS_MAX; i++)
+		last = open_heap("name", 0);
+	assert_status(DOpenHeap("name", 0, &refused), OUT_OF_MEMORY);
+	assert_status(DCreateHeapEx("test", 0, 0, &refused), OUT_OF_MEMORY);
+	assert_int_equal(stat_of(heap).holders, 65536);
+	IN_CHILD() {
+		assert_int_equal(stat_of(last).holders, 2 * 65536);
+		assert_status(DOpenHeap("name", 0, &refused), OUT_OF_MEMORY);
+	}
+	assert_ok(DCloseHeap(last));
+	open_heap("name", 0);
+}
+
+TEST(copies_of_holds_cannot_fill_the_kernels_memory)
+{
+	struct dmemory_clone_args any_holder = { 0 };
+	struct sysinfo machine;
+	int fd, last = -1;
+	u64 holds = 0;
+
+	become(ALICE);
+	create_shared("name", 0600, 0);
+	for (int i = 1; i < 2000; i++)
+		open_heap("name", 0);
+	assert_int_equal(sysinfo(&machine), 0);
+	if ((u64)machine.totalram * machine.mem_unit > 2000 * MIB)
+		skip_test("the descriptors would run out first");
+	while ((fd = ioctl(library_fd(), DMEMORY_IOC_CLONE, &any_holder)) >= 0) {
+		holds += 2000;
+		last = fd;
+	}
+	assert_int_equal(errno, ENOMEM);
+	assert_in_range(holds * 72, (u64)machine.totalram * machine.mem_unit / 20,
+			(u64)machine.totalram * machine.mem_unit / 16);
+	close(last);
+	assert_true(ioctl(library_fd(), DMEMORY_IOC_CLONE, &any_holder) >= 0);
+}
+
+TEST(holds_are_charged_to_the_memory_cgroup)
+{
+	const char *usage = "/sys/fs/cgroup/holds/memory.current";
+	u64 before;
+
+	assert_int_equal(write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory"), 0);
+	assert_true(!mkdir("/sys/fs/cgroup/holds", 0755) || errno == EEXIST);
+	assert_int_equal(write_file("/sys/fs/cgroup/holds/cgroup.procs", "0"), 0);
+	create_shared("name", 0600, 0);
+	for (int i = 1; i < 1000; i++)
+		open_heap("name", 0);
+	before = strtoull(read_file(usage), NULL, 10);
+	for (int i = 0; i < 100; i++)
+		assert_true(ioctl(library_fd(), DMEMORY_IOC_CLONE,
+				  &(struct dmemory_clone_args){ 0 }) >= 0);
+	assert_true(strtoull(read_file(usage), NULL, 10) > before + 100 * 1000 * 40);
+}
+
+TEST_WITH(the_latest_4096_collected_holds_are_remembered, "size_mb=128 scan_ms=1 idle_scans=1")
+{
+	static D_HEAP_POINTER heaps[DMEMORY_COLLECTED_MAX + 2];
+	char byte;
+
+	set_parameter("idle_policy", "always");
+	for (size_t i = 0; i < COUNT(heaps); i++) {
+		WAIT_UNTIL(dmemory_free_slots() > 0);
+		heaps[i] = create(0);
+	}
+	WAIT_UNTIL(dmemory_free_slots() == stats_now().total_slots);
+	IN_CHILD()
+		assert_status(DReadHeap(heaps[2], 0, &byte, 1), HEAP_DESTROYED_BY_LHGC);
+	for (size_t i = 0; i < COUNT(heaps); i++)
+		assert_int_equal(DReadHeap(heaps[i], 0, &byte, 1),
+				 i < 2 ? DEPRESSURE_HEAP_UNDEFINED : DEPRESSURE_HEAP_DESTROYED_BY_LHGC);
+}

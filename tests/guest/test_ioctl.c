@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: MIT
+/* The ioctls without the library: well formed, wrong in one way, and at random. */
+#include "rig.h"
+
+#define COMMANDS 0x14
+#define RESIZED(command, size) (((command) & ~IOCSIZE_MASK) | (size) << _IOC_SIZESHIFT)
+
+static const unsigned long commands[COMMANDS] = {
+	DMEMORY_IOC_VERSION,  DMEMORY_IOC_CREATE,  DMEMORY_IOC_CLOSE,	DMEMORY_IOC_READ,
+	DMEMORY_IOC_WRITE,    DMEMORY_IOC_PIN,	   DMEMORY_IOC_CLONE,	DMEMORY_IOC_ADOPT,
+	DMEMORY_IOC_COUNTERS, DMEMORY_IOC_COLLECT, DMEMORY_IOC_DUMP,	DMEMORY_IOC_SHARE,
+	DMEMORY_IOC_OPEN,     DMEMORY_IOC_UNLINK,  DMEMORY_IOC_EXPORT,	DMEMORY_IOC_STAT,
+	DMEMORY_IOC_STATS,    DMEMORY_IOC_LIST,	   DMEMORY_IOC_HISTORY, DMEMORY_IOC_SLOT_MAP,
+};
+
+TEST(a_program_needs_no_library)
+{
+	struct dmemory_create_args create = { .source = POINTER("raw") };
+	struct dmemory_version_args version;
+	int fd = open(DMEMORY_DEVICE, O_RDWR);
+	char text[3] = "";
+
+	assert_int_equal(ioctl(fd, DMEMORY_IOC_VERSION, &version), 0);
+	assert_int_equal(version.abi_version, DMEMORY_ABI_VERSION);
+	create.holder = version.holder + 1;
+	assert_errno(ioctl(fd, DMEMORY_IOC_CREATE, &create), EBADF);
+	create.holder = version.holder;
+	assert_int_equal(ioctl(fd, DMEMORY_IOC_CREATE, &create), 0);
+	assert_int_equal(ioctl(fd, DMEMORY_IOC_WRITE,
+			       &(struct dmemory_io_args){ create.handle.generation, 5, POINTER("hi"), 2 }),
+			 0);
+	assert_int_equal(ioctl(fd, DMEMORY_IOC_READ,
+			       &(struct dmemory_io_args){ create.handle.generation, 5, POINTER(text), 2 }),
+			 0);
+	assert_string_equal(text, "hi");
+	assert_int_equal(ioctl(fd, DMEMORY_IOC_CLOSE, &create.handle.generation), 0);
+	assert_errno(ioctl(fd, DMEMORY_IOC_CLOSE, &create.handle.generation), ESTALE);
+}
+
+TEST(structs_may_grow_but_not_shrink)
+{
+	u64 args[64];
+	int fd = library_fd();
+
+	for (size_t i = 0; i < COMMANDS; i++) {
+		unsigned long command = commands[i], size = _IOC_SIZE(command);
+
+		memset(args, 0, sizeof(args));
+		assert_errno(ioctl(fd, command ^ IOC_INOUT, args), ENOTTY);
+		if (size)
+			assert_errno(ioctl(fd, command, NULL), EFAULT);
+		if (!(command & IOC_IN))
+			continue;
+		assert_errno(ioctl(fd, RESIZED(command, size - 8), args), EINVAL);
+		args[size / 8] = 1;
+		assert_errno(ioctl(fd, RESIZED(command, size + 8), args), E2BIG);
+	}
+	assert_errno(ioctl(fd, _IO(DMEMORY_IOC_TYPE, COMMANDS)), ENOTTY);
+
+	memset(args, 0, sizeof(args));
+	args[0] = create(0)->generation;
+	assert_int_equal(ioctl(fd, RESIZED(DMEMORY_IOC_CLOSE, sizeof(args)), args), 0);
+	memset(args, 0xff, sizeof(args));
+	assert_int_equal(ioctl(fd, RESIZED(DMEMORY_IOC_COUNTERS, 32), args), 0);
+	assert_int_equal(args[0], 16 * MIB);
+	assert_int_equal(args[3], 0);
+	assert_int_equal(args[4], ~0ULL);
+}
+
+#define assert_refused(error, name, type, ...) \
+	assert_errno(ioctl(library_fd(), DMEMORY_IOC_##name, &(struct type){ __VA_ARGS__ }), error)
+
+TEST(padding_must_be_zero_and_sizes_sane)
+{
+	u64 hold = create_shared("name", 0600, 0)->generation, name = POINTER("name");
+	static u8 room[2 * PAGE];
+	u64 buffer = POINTER(room);
+
+	assert_refused(EINVAL, CREATE, dmemory_create_args, .source = name, ._pad = 1);
+	assert_refused(EINVAL, OPEN, dmemory_open_args, .name = name, ._pad = 1);
+	assert_refused(EINVAL, PIN, dmemory_pin_args, .generation = hold, ._pad = 1);
+	assert_refused(EINVAL, EXPORT, dmemory_export_args, .generation = hold, ._pad = 1);
+	assert_refused(EINVAL, COLLECT, dmemory_collect_args, ._pad = 1);
+	assert_refused(EINVAL, STAT, dmemory_stat_args, hold, buffer, PAGE + 1);
+	assert_refused(EINVAL, LIST, dmemory_list_args, 0, buffer, PAGE, 0, 0);
+	assert_refused(EINVAL, DUMP, dmemory_list_args, 0, buffer, PAGE, 8, 0);
+	assert_refused(EMSGSIZE, LIST, dmemory_list_args, 0, buffer, 63, 64, 0);
+	assert_refused(EMSGSIZE, DUMP, dmemory_list_args, 0, buffer, 20, 0, 0);
+}
+
+TEST(a_handle_that_cannot_be_delivered_leaves_no_heap)
+{
+	struct dmemory_create_args *args = shared_memory(PAGE);
+
+	args->source = POINTER("test");
+	assert_int_equal(mprotect(args, PAGE, PROT_READ), 0);
+	assert_errno(ioctl(library_fd(), DMEMORY_IOC_CREATE, args), EFAULT);
+	assert_int_equal(dmemory_free_slots(), SLOTS);
+}
+
+#define SCRATCH (128 * PAGE)
+#define SECRET "the victim's secret"
+
+static u8 *scratch; /* with no mapping before or after it */
+static u64 holds[8];
+
+/* Mostly what some field might hold, so that calls get past their first check. */
+static u64 random_field(void)
+{
+	static const char *const texts[] = { "a", "b", "victim", "" };
+
+	switch (random_below(12)) {
+	case 0:
+		return holds[random_below(COUNT(holds))];
+	case 1:
+		return POINTER(texts[random_below(COUNT(texts))]);
+	case 2:
+	case 3:
+		return POINTER(scratch) + random_below(2) * (SCRATCH - random_below(2 * PAGE));
+	case 4:
+		return random_below(16);
+	case 5:
+		return random_below(2) ? random_below(01000) : random_below(3 * CAPACITY);
+	case 6:
+		/* Too high for any mapping, so that no call can write over the test itself. */
+		return ~0ULL << (63 - random_below(2) * random_below(64)) | 1ULL << 63;
+	default:
+		return 0;
+	}
+}
+
+static void random_ioctl(int fd, unsigned int successes[COMMANDS])
+{
+	size_t chosen = random_below(COMMANDS);
+	unsigned long command = commands[chosen];
+	static u64 args[(IOCSIZE_MASK >> _IOC_SIZESHIFT) / 8 + 1];
+	void *pointer = random_below(20) ? (void *)args : (void *)(uintptr_t)(scratch + SCRATCH - 8);
+	int result;
+
+	for (size_t i = 0; i < 8; i++)
+		args[i] = i < _IOC_SIZE(command) / 8 || !random_below(8) ? random_field() : 0;
+	if (random_below(2))
+		args[0] = random_below(3) ? holds[random_below(COUNT(holds))] : 0;
+	if (!random_below(10))
+		command = RESIZED(command, random_below(random_below(2) ? 64 : 1 << _IOC_SIZEBITS));
+	if (!random_below(20))
+		command ^= 1UL << random_below(32);
+
+	result = ioctl(fd, command, pointer);
+	if (result < 0) {
+		assert_true(errno != EIO && errno != EINTR && errno < 256);
+		return;
+	}
+	successes[chosen]++;
+	if (result > 0)
+		close(result);
+	if (pointer == args && (command == DMEMORY_IOC_CREATE || command == DMEMORY_IOC_OPEN)) {
+		u64 *replaced = &holds[random_below(COUNT(holds))];
+
+		ioctl(fd, DMEMORY_IOC_CLOSE, replaced);
+		*replaced = args[_IOC_SIZE(command) / 8 - 1];
+	}
+}
+
+TEST_WITH(random_ioctls_from_a_user_harm_nobody, "scan_ms=5 idle_scans=20")
+{
+	unsigned int *successes = shared_memory(COMMANDS * sizeof(*successes));
+	D_HEAP_POINTER victim = DCreateHeap(SECRET);
+	char text[sizeof(SECRET)];
+
+	assert_ok(DWriteHeap(victim, 0, SECRET, sizeof(SECRET)));
+	assert_ok(DShareHeap(victim, "victim", 0600, 0, 0));
+	IN_CHILD() {
+		int fd = open(DMEMORY_DEVICE, O_RDWR);
+
+		close(library_fd());
+		become(BOB);
+		scratch = (u8 *)shared_memory(SCRATCH + 2 * PAGE) + PAGE;
+		assert_int_equal(mprotect(scratch + SCRATCH, PAGE, PROT_NONE), 0);
+		seed_stream(0);
+		for (unsigned int done = 0; done < scaled(40000, 400000); done++) {
+			holds[0] = victim->generation;
+			random_ioctl(fd, successes);
+			if (done % 16 == 0)
+				assert_null(memmem(scratch, PAGE, SECRET, strlen(SECRET)));
+		}
+	}
+	assert_ok(DReadHeap(victim, 0, text, sizeof(text)));
+	assert_string_equal(text, SECRET);
+	assert_int_equal(stat_of(victim).used, sizeof(SECRET));
+	assert_true(stat_of(victim).flags & DHEAP_STAT_NAMED);
+	for (size_t i = 0; i < COMMANDS; i++)
+		if (!successes[i] && commands[i] != DMEMORY_IOC_COLLECT)
+			fail_msg("command %#zx never got past its checks", i);
+}

@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/* Heaps of any size: fit, compaction and the quota. */
+#include "rig.h"
+
+TEST(capacity_is_exact_and_takes_the_fewest_slots)
+{
+	static const u64 cases[][2] = {
+		{ 1, 1 },	{ 5000, 1 },	    { CAPACITY, 1 },	   { CAPACITY + 1, 2 },
+		{ SPAN(2), 2 }, { SPAN(2) + 1, 3 }, { SPAN(SLOTS), SLOTS },
+	};
+	D_HEAP_POINTER heap;
+	char byte;
+
+	for (size_t i = 0; i < COUNT(cases); i++) {
+		u64 capacity = cases[i][0];
+
+		heap = create(capacity);
+		assert_int_equal(dmemory_free_slots(), SLOTS - cases[i][1]);
+		assert_ok(DWriteHeap(heap, capacity - 1, "x", 1));
+		assert_status(DWriteHeap(heap, capacity, "x", 1), HEAP_WITHOUT_FREE_SPACE);
+		assert_status(DReadHeap(heap, capacity, &byte, 1), OUT_OF_RANGE);
+		assert_ok(DCloseHeap(heap));
+	}
+	assert_status(DCreateHeapEx("test", SPAN(SLOTS) + 1, 0, &heap), OUT_OF_RANGE);
+	assert_status(DCreateHeapEx("test", ~0ULL, 0, &heap), OUT_OF_RANGE);
+}
+
+TEST_WITH(a_span_shows_nothing_of_earlier_heaps_nor_they_of_it, "size_mb=4")
+{
+	D_HEAP_POINTER heaps[15], span;
+
+	for (int round = 0; round < 2; round++) {
+		fill_block(heaps);
+		for (size_t i = 0; i < COUNT(heaps); i++) {
+			assert_pattern(heaps[i], 0);
+			assert_int_equal(info_of(heaps[i]).last_hash | stat_of(heaps[i]).used, 0);
+			write_pattern(heaps[i], 1);
+		}
+		for (size_t i = 0; i < COUNT(heaps); i++)
+			assert_ok(DCloseHeap(heaps[i]));
+		span = create(SPAN(15));
+		assert_pattern(span, 0);
+		write_pattern(span, 2);
+		assert_ok(DCloseHeap(span));
+	}
+}
+
+/* Where the policy must put @count slots, worked out the slow way; -1 for nowhere. */
+static int expected_slot(const char *fit, int count)
+{
+	int chosen = -1, chosen_length = 0;
+	u8 map[8];
+
+	assert_ok(dmemory_slot_map(map, sizeof(map)));
+	for (int start = 0, end; start < SLOTS; start = end + 1) {
+		for (end = start; end < SLOTS && !(map[end / 8] >> end % 8 & 1);)
+			end++;
+		if (end - start < count)
+			continue;
+		if (chosen < 0 || (fit[0] == 'b' && end - start < chosen_length) ||
+		    (fit[0] == 'w' && end - start > chosen_length)) {
+			chosen = start;
+			chosen_length = end - start;
+		}
+	}
+	return chosen;
+}
+
+TEST(each_fit_agrees_with_a_plain_search)
+{
+	static const char *const fits[] = { "first", "best", "worst" };
+	D_HEAP_POINTER heaps[40] = { NULL };
+
+	seed_stream(0);
+	for (size_t round = 0; round < 3 * COUNT(fits); round++) {
+		const char *fit = fits[round % COUNT(fits)];
+
+		set_parameter("fit", fit);
+		for (unsigned int step = 0; step < scaled(200, 2000); step++) {
+			D_HEAP_POINTER *heap = &heaps[random_below(COUNT(heaps))];
+			int count = 1 + (int)random_below(4), slot = expected_slot(fit, count);
+
+			if (*heap) {
+				assert_ok(DCloseHeap(*heap));
+				*heap = NULL;
+			} else if (slot >= 0) {
+				*heap = create(SPAN(count));
+				assert_int_equal((*heap)->slot, slot);
+			}
+		}
+	}
+	assert_int_equal(stats_now().compactions, 0);
+}
+
+/* Leaves a heap with its own pattern in each odd slot, and the even slots free. */
+static void fragment(D_HEAP_POINTER heaps[SLOTS])
+{
+	fill_block(heaps);
+	for (int i = 1; i < SLOTS; i += 2)
+		write_pattern(heaps[i], i);
+	for (int i = 0; i < SLOTS; i += 2)
+		assert_ok(DCloseHeap(heaps[i]));
+}
+
+TEST(compaction_keeps_handles_and_contents)
+{
+	D_HEAP_POINTER heaps[SLOTS];
+
+	fragment(heaps);
+	assert_ok(DCloseHeap(create(0)));
+	assert_int_equal(stats_now().compactions, 0);
+	assert_pattern(create(SPAN(32)), 0);
+	assert_int_equal(stats_now().heaps_moved, 31);
+	for (int i = 1; i < SLOTS; i += 2) {
+		assert_int_equal(stat_of(heaps[i]).slot, i / 2);
+		assert_int_equal(stat_of(heaps[i]).id, heaps[i]->generation);
+		assert_pattern(heaps[i], i);
+	}
+}
+
+TEST(a_span_slides_over_itself)
+{
+	static const u64 written[] = { 0, 10, CAPACITY + 100, SPAN(5) };
+	static u8 expected[SPAN(5)], found[SPAN(5)];
+
+	for (size_t i = 0; i < COUNT(written); i++) {
+		D_HEAP_POINTER gap = create(0), span = create(SPAN(5)), rest;
+
+		memset(expected, 0, sizeof(expected));
+		make_pattern(expected, written[i], 1);
+		assert_ok(DWriteHeap(span, 0, expected, written[i]));
+		assert_ok(DCloseHeap(gap));
+		assert_ok(dmemory_collect(DMEMORY_COLLECT_COMPACT));
+		assert_int_equal(stat_of(span).slot, 0);
+		assert_int_equal(stat_of(span).used, written[i]);
+		assert_ok(DReadHeap(span, 0, found, sizeof(found)));
+		assert_int_equal(memcmp(found, expected, sizeof(found)), 0);
+
+		assert_ok(DCloseHeap(span));
+		rest = create(SPAN(7));
+		assert_pattern(rest, 0);
+		assert_ok(DCloseHeap(rest));
+	}
+}
+
+TEST(exported_heaps_stay_and_the_rest_move_round_them)
+{
+	D_HEAP_POINTER heaps[SLOTS], refused;
+	u8 *mapping;
+
+	fragment(heaps);
+	mapping = map_heap(heaps[5], 0);
+	export_heap(heaps[41], DHEAP_READ_ONLY);
+	assert_status(DCreateHeapEx("test", SPAN(22), 0, &refused), NO_FREE_HEAPS);
+	assert_true(kernel_logged("no room for 22 slots for uid 0: 32 slots free, largest run 21"));
+	assert_int_equal(create(SPAN(21))->slot, 42);
+	assert_int_equal(stat_of(heaps[5]).slot, 5);
+	assert_int_equal(stat_of(heaps[7]).slot, 2);
+	for (int i = 1; i < SLOTS; i += 2)
+		assert_pattern(heaps[i], i);
+
+	/* Once unmapped it may move, with what was stored through the mapping. */
+	make_pattern(mapping, CAPACITY, 99);
+	assert_ok(DUnmapHeap(mapping, CAPACITY));
+	assert_ok(DCloseHeap(heaps[1]));
+	assert_ok(dmemory_collect(DMEMORY_COLLECT_COMPACT));
+	assert_int_equal(stat_of(heaps[5]).slot, 4);
+	assert_pattern(heaps[5], 99);
+}
+
+TEST(nowait_is_refused_until_the_compaction_is_over)
+{
+	D_HEAP_POINTER heaps[SLOTS], heap;
+	dstatus_t status;
+
+	fragment(heaps);
+	export_heap(heaps[41], 0);
+	assert_ok(DCreateHeapEx("test", 0, DHEAP_NOWAIT, &heap));
+	assert_status(DCreateHeapEx("test", SPAN(30), DHEAP_NOWAIT, &heap), BUSY);
+	WAIT_UNTIL((status = DCreateHeapEx("test", SPAN(30), DHEAP_NOWAIT, &heap)) != DEPRESSURE_BUSY);
+	assert_status(status, NO_FREE_HEAPS);
+	assert_ok(DCreateHeapEx("test", SPAN(21), DHEAP_NOWAIT, &heap));
+}
+
+static void assert_may_create(unsigned int slots)
+{
+	D_HEAP_POINTER heap;
+
+	assert_status(DCreateHeapEx("test", SPAN(slots + 1), 0, &heap), NO_FREE_HEAPS);
+	assert_ok(DCloseHeap(create(SPAN(slots))));
+}
+
+TEST_WITH(the_quota_stops_the_hoarder_alone, "user_quota_pct=10")
+{
+	pid_t alice;
+
+	IN_HOLDER(alice) {
+		become(ALICE);
+		assert_may_create(7);
+		assert_ok(DCloseHeap(create_shared("lingers", 0600, DHEAP_LINGER_FOREVER)));
+		create(SPAN(6));
+		assert_null(DCreateHeap("test"));
+	}
+	assert_true(kernel_logged("no quota for 1 slots for uid 1000"));
+	IN_CHILD() {
+		become(BOB);
+		assert_may_create(7);
+	}
+	assert_may_create(SLOTS - 7);
+
+	set_parameter("user_quota_pct", "3");
+	assert_int_equal(dmemory_heap_count(), 2);
+	kill_and_reap(alice);
+	become(ALICE);
+	assert_may_create(1);
+}
+
+TEST_WITH(a_slow_leak_goes_on_within_its_quota, "user_quota_pct=3 scan_ms=2 idle_scans=2")
+{
+	become(ALICE);
+	for (int i = 0; i < 5; i++)
+		await_idle(create(0));
+	assert_int_equal(dmemory_heap_count(), 2);
+}
