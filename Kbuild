@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 obj-m := dmemory.o
 dmemory-y := $(addprefix module/, block.o collect.o compact.o create.o device.o dump.o export.o \
-	heap.o hold.o holder.o info.o io.o lhgc.o main.o name.o owner.o pages.o params.o query.o \
-	reclaim.o runs.o scan.o stats.o trace.o)
+	heap.o hold.o holder.o idle.o info.o io.o lhgc.o main.o name.o owner.o pages.o params.o \
+	query.o reclaim.o runs.o scan.o stats.o trace.o)
 
 dmemory-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
 ccflags-y := -I$(src)/uapi -I$(src)/module -DDMEMORY_VERSION='"$(dmemory-version)"'

@@ -57,7 +57,6 @@ struct dm_heap;
  * @runs: the free slots, less those that compaction is moving a heap into
  * @heap_at: for each slot, the heap that starts there or NULL
  * @last_id: the latest number given to a heap, hold or holder
- * @changes: counts the events that may give compaction something to move
  * @used: the sum of the heaps' alloc_head
  */
 struct dm_block {
@@ -68,7 +67,6 @@ struct dm_block {
 	struct dm_runs runs;
 	struct dm_heap **heap_at;
 	u64 last_id;
-	u64 changes;
 	atomic64_t used;
 };
 

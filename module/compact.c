@@ -11,20 +11,15 @@
 
 static_assert(DM_CHUNK_BYTES <= DM_BLOCK_STEP, "move_bytes() needs chunks that cannot overlap");
 
-/* Under dm_block.lock: dm_block.changes as of the latest pass that left nothing to do. */
-static u64 settled_at;
-
-bool dm_compact_may_help_locked(void)
-{
-	lockdep_assert_held(&dm_block.lock);
-	return settled_at != dm_block.changes;
-}
-
 /* The first run that holds the heap, which may lie below a fixed one; else the gap before it. */
-static u32 destination(const struct dm_heap *heap)
+static u32 destination(const struct dm_heap *heap, u32 wanted)
 {
-	return min(dm_runs_find(&dm_block.runs, heap->slots, DMEMORY_FIT_FIRST),
-		   dm_runs_before(&dm_block.runs, heap->slot));
+	u32 gap = dm_runs_before(&dm_block.runs, heap->slot);
+
+	/* A slide shortens no run, but a jump might land in the one that the create is to get. */
+	if (wanted && dm_runs_largest(&dm_block.runs) >= wanted)
+		return gap;
+	return min(gap, dm_runs_find(&dm_block.runs, heap->slots, DMEMORY_FIT_FIRST));
 }
 
 /* Moves down by at least a slot, and leaves zeros behind. */
@@ -64,19 +59,17 @@ static void move_locked(struct dm_heap *heap, u32 to) __must_hold(&dm_block.lock
 	trace_dmemory_move(heap, from);
 }
 
-/* Returns false if a call or a busy page keeps the heap, since these end without notice. */
-static bool settle_locked(struct dm_heap *heap) __must_hold(&dm_block.lock)
+/* Lets go of the lock. */
+static bool try_move_locked(struct dm_heap *heap, u32 wanted) __must_hold(&dm_block.lock)
 {
 	bool movable;
 	u32 to;
 
 	dm_export_retire_locked(heap);
 	if (heap->state == DM_HEAP_DEAD || heap->exports)
-		return true;
-	to = destination(heap);
-	if (to == heap->slot)
-		return true;
-	if (!down_write_trylock(&heap->data_lock))
+		return false;
+	to = destination(heap, wanted);
+	if (to == heap->slot || !down_write_trylock(&heap->data_lock))
 		return false;
 	movable = !heap->inode;
 	if (movable)
@@ -85,28 +78,22 @@ static bool settle_locked(struct dm_heap *heap) __must_hold(&dm_block.lock)
 	return movable;
 }
 
-void dm_compact(void)
+bool dm_compact(u32 wanted)
 {
 	struct dm_heap *heap;
-	bool settled = true;
+	bool moved = false;
 	u32 slot = 0;
-	u64 changes;
 
 	spin_lock(&dm_block.lock);
-	changes = dm_block.changes;
-	while ((heap = dm_block_heap_from_locked(slot))) {
-		if (kthread_should_stop() || freezing(current)) {
-			settled = false;
-			break;
-		}
+	while (!kthread_should_stop() && !freezing(current) &&
+	       (heap = dm_block_heap_from_locked(slot))) {
 		slot = heap->slot + heap->slots;
 		kref_get(&heap->refs);
-		settled &= settle_locked(heap);
+		moved |= try_move_locked(heap, wanted);
 		dm_heap_put(heap);
 		dm_block_relax_locked();
 	}
-	if (settled)
-		settled_at = changes;
 	dm_stats.compactions++;
 	spin_unlock(&dm_block.lock);
+	return moved;
 }

@@ -4,10 +4,10 @@
 
 #include <linux/types.h>
 
-/* One pass of compaction. Runs in the kthread, under lhgc_lock. */
-void dm_compact(void);
-
-/* False if nothing has changed since a pass that moved all that it could. */
-bool dm_compact_may_help_locked(void);
+/*
+ * One pass of compaction, for a create of @wanted slots or for none. Returns
+ * whether it moved a heap. Runs in the kthread, under lhgc_lock.
+ */
+bool dm_compact(u32 wanted);
 
 #endif

@@ -7,9 +7,9 @@
 #include <dmemory/ioctl.h>
 
 #include "collect.h"
-#include "compact.h"
 #include "create.h"
 #include "hold.h"
+#include "idle.h"
 #include "lhgc.h"
 #include "owner.h"
 #include "params.h"
@@ -21,100 +21,43 @@
 
 /* What one create has tried so far. */
 struct search {
+	struct dm_holder *holder;
 	const struct dm_heap *heap;
 	bool nowait;
 	bool retried_dead;
 	bool compacted;
-	bool idle_would_do;
+	bool out_of_idle;
 	unsigned int waits;
-	struct dmemory_collect_report taken;
 };
 
-/* Slots that must be freed, wherever they lie. */
-static u32 shortfall_locked(const struct dm_heap *heap)
+static bool enough_slots_locked(const struct dm_heap *heap)
 {
-	u32 free = dm_block.header->free_slots;
-
-	return max(max(heap->slots, free) - free,
-		   dm_owner_over_quota_locked(heap->owner, heap->slots));
+	return dm_block.header->free_slots >= heap->slots &&
+	       !dm_owner_over_quota_locked(heap->owner, heap->slots);
 }
 
-/* The owner's longest idle heap after @heap, or its longest if that is NULL. */
-static struct dm_heap *next_idle_locked(struct dm_owner *owner, struct dm_heap *heap)
+/* The holder's next try stands for the one that follows a compaction, so that polling ends. */
+static int compact_without_waiting_locked(struct dm_holder *holder, u32 slots)
 {
-	unsigned int idle_scans = READ_ONCE(dm_params.idle_scans);
-
-	if (!idle_scans || READ_ONCE(dm_params.idle_policy) == DMEMORY_IDLE_NEVER)
-		return NULL;
-	heap = list_prepare_entry(heap, &owner->ageing, link);
-	list_for_each_entry_continue(heap, &owner->ageing, link) {
-		/* This one was used too lately to be idle, and so were all after it. */
-		if (dm_timed_scans - heap->used_scan < idle_scans)
-			break;
-		if (dm_heap_is_idle_locked(heap))
-			return heap;
-	}
-	return NULL;
-}
-
-static bool has_idle_slots_locked(struct dm_owner *owner, u32 wanted)
-{
-	struct dm_heap *heap = NULL;
-	u32 slots = 0;
-
-	while (slots < wanted && (heap = next_idle_locked(owner, heap)))
-		slots += heap->slots;
-	return slots >= wanted;
-}
-
-/* Whether free slots and the owner's idle heaps form a run long enough. Lets go of the lock. */
-static bool has_idle_run_locked(const struct dm_heap *wanted) __must_hold(&dm_block.lock)
-{
-	u32 start = 0, slot = 0;
-	struct dm_heap *heap;
-
-	while ((heap = dm_block_heap_from_locked(slot))) {
-		if (heap->slot - start >= wanted->slots)
-			return true;
-		slot = heap->slot + heap->slots;
-		if (heap->owner != wanted->owner || !dm_heap_is_idle_locked(heap))
-			start = slot;
-		dm_block_relax_locked();
-	}
-	return dm_block.header->total_slots - start >= wanted->slots;
-}
-
-/* An idle heap may only be a quiet one, so none is taken for a create that would fail anyway. */
-static bool take_idle_locked(struct search *search) __must_hold(&dm_block.lock)
-{
-	struct dm_owner *owner = search->heap->owner;
-	struct dm_heap *idle = next_idle_locked(owner, NULL);
-
-	if (!idle)
-		return false;
-	if (!search->idle_would_do) {
-		search->idle_would_do = has_idle_slots_locked(owner,
-							      shortfall_locked(search->heap)) &&
-					(!search->compacted || has_idle_run_locked(search->heap));
-		return search->idle_would_do;
-	}
-	dm_collect_idle_locked(idle, &search->taken);
-	return true;
+	if (!holder->compaction)
+		holder->compaction = dm_lhgc_request_compaction_locked(slots);
+	else if (dm_lhgc_compaction_done(holder->compaction))
+		holder->compaction = 0;
+	return holder->compaction ? -EBUSY : 0;
 }
 
 /* Lets go of the lock. */
 static int compact_locked(struct search *search) __must_hold(&dm_block.lock)
 {
-	unsigned long ticket;
+	u64 ticket;
 	int err;
 
 	search->compacted = true;
-	search->idle_would_do = false;
-	if (!dm_compact_may_help_locked())
-		return 0;
+	if (search->nowait)
+		return compact_without_waiting_locked(search->holder, search->heap->slots);
+	ticket = dm_lhgc_request_compaction_locked(search->heap->slots);
 	spin_unlock(&dm_block.lock);
-	ticket = dm_lhgc_request_compaction();
-	err = search->nowait ? -EBUSY : dm_lhgc_await_compaction(ticket);
+	err = dm_lhgc_await_compaction(ticket);
 	spin_lock(&dm_block.lock);
 	return err;
 }
@@ -125,22 +68,27 @@ static int compact_locked(struct search *search) __must_hold(&dm_block.lock)
  */
 static int make_room_locked(struct search *search) __must_hold(&dm_block.lock)
 {
-	const struct dm_heap *heap = search->heap;
 	struct dm_heap *orphan = dm_heap_first_orphan_locked();
+	const struct dm_heap *heap = search->heap;
+	struct dmemory_collect_report unread = {};
 
 	if (fatal_signal_pending(current))
 		return -EINTR;
 	if (orphan) {
-		dm_collect_orphan_locked(orphan, &search->taken);
+		dm_collect_orphan_locked(orphan, &unread);
 	} else if (!search->retried_dead) {
 		search->retried_dead = true;
 		dm_reclaim_retry_locked();
 	} else if (search->waits < WAITS_MAX && dm_reclaim_wait_locked()) {
 		search->waits++;
-	} else if (!search->compacted && !shortfall_locked(heap)) {
+	} else if (!search->compacted && enough_slots_locked(heap)) {
 		return compact_locked(search);
-	} else if (!take_idle_locked(search)) {
+	} else if (search->out_of_idle) {
 		return dm_owner_over_quota_locked(heap->owner, heap->slots) ? -EDQUOT : -ENOSPC;
+	} else if (dm_idle_make_room_locked(heap)) {
+		search->compacted = false;
+	} else {
+		search->out_of_idle = true;
 	}
 	dm_block_relax_locked();
 	return 0;
@@ -150,7 +98,7 @@ static int make_room_locked(struct search *search) __must_hold(&dm_block.lock)
 static int find_room_locked(struct dm_holder *holder, const struct dm_heap *heap, bool nowait,
 			    u32 *slot) __must_hold(&dm_block.lock)
 {
-	struct search search = { .heap = heap, .nowait = nowait };
+	struct search search = { .holder = holder, .heap = heap, .nowait = nowait };
 	int err;
 
 	do {
@@ -158,10 +106,13 @@ static int find_room_locked(struct dm_holder *holder, const struct dm_heap *heap
 		if (err)
 			break;
 		*slot = dm_runs_find(&dm_block.runs, heap->slots, READ_ONCE(dm_params.fit));
-		if (*slot != DM_NO_SLOT && !shortfall_locked(heap))
+		if (*slot != DM_NO_SLOT && enough_slots_locked(heap))
 			break;
 		err = make_room_locked(&search);
 	} while (!err);
+	/* One slot needs no compaction, so such a create says nothing of the one that polls. */
+	if (!err && heap->slots > 1)
+		holder->compaction = 0;
 	return err;
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* /dev/dmemory: checks each ioctl's arguments and passes them on. */
 #include <linux/capability.h>
+#include <linux/cred.h>
 #include <linux/file.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
@@ -162,12 +163,14 @@ static int ioctl_pin(struct dm_holder *holder, unsigned int cmd, void __user *ar
 	return dm_hold_pin(holder, args.generation, args.flags);
 }
 
-/* Opens the device again with no check of its mode, which a daemon may no longer pass. */
+/* Opens the device again as its first opener, since the caller may have given up the right. */
 static struct file *clone_file(struct file *file)
 {
+	const struct cred *callers = override_creds(file->f_cred);
 	struct file *copy = file_clone_open(file);
 	int err;
 
+	revert_creds(callers);
 	if (IS_ERR(copy))
 		return copy;
 	err = dm_holds_copy(copy->private_data, file->private_data);

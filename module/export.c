@@ -58,7 +58,7 @@ static vm_fault_t export_fault(struct vm_fault *fault)
 {
 	struct dm_heap *heap = heap_of(fault->vma->vm_file);
 
-	if (fault->pgoff >= DIV_ROUND_UP(heap->capacity, PAGE_SIZE))
+	if (fault->pgoff >= dm_heap_pages(heap))
 		return VM_FAULT_SIGBUS;
 	fault->page = dm_slot_data_pages(heap->slot)[fault->pgoff];
 	get_page(fault->page);
@@ -73,7 +73,7 @@ static const struct vm_operations_struct export_vm_ops = {
 static int export_mmap(struct file *file, struct vm_area_struct *vma)
 {
 	struct dm_heap *heap = heap_of(file);
-	unsigned long limit = DIV_ROUND_UP(heap->capacity, PAGE_SIZE);
+	unsigned long limit = dm_heap_pages(heap);
 	unsigned long count = vma_pages(vma);
 	struct page **pages;
 
@@ -130,7 +130,6 @@ static int export_release(struct inode *inode, struct file *file)
 	spin_lock(&dm_block.lock);
 	list_del(&export->link);
 	WRITE_ONCE(heap->exports, heap->exports - 1);
-	dm_block.changes++;
 	dm_heap_restart_ageing_locked(heap);
 	if (!--heap->holders)
 		dm_heap_last_holder_left_locked(heap, closed);
@@ -197,7 +196,7 @@ static struct file *open_file(struct dm_heap *heap, struct dm_export *export, bo
 		return ERR_PTR(-ESTALE);
 	}
 	file->private_data = export;
-	file->f_mode |= FMODE_PREAD | FMODE_PWRITE | FMODE_ATOMIC_POS;
+	file->f_mode |= FMODE_PREAD | FMODE_PWRITE;
 	if (writable)
 		dm_io_use_all(heap);
 	return file;

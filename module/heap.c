@@ -43,7 +43,7 @@ struct dm_heap *dm_heap_alloc(size_t capacity)
 	heap->gid = current_fsgid();
 	heap->owner = owner;
 	heap->creator = get_pid(task_tgid(current));
-	heap->created_at = dm_now();
+	heap->created_at = get_jiffies_64();
 	heap->mode = 0600;
 	INIT_LIST_HEAD(&heap->holds);
 	INIT_LIST_HEAD(&heap->export_files);
@@ -81,7 +81,6 @@ void dm_heap_place_locked(struct dm_heap *heap, u32 slot, const char *source)
 	lockdep_assert_held(&dm_block.lock);
 	dm_runs_take(&dm_block.runs, slot, heap->slots);
 	dm_block.heap_at[slot] = heap;
-	dm_block.changes++;
 	block->blocks_count++;
 	WRITE_ONCE(block->free_slots, block->free_slots - heap->slots);
 	dm_stats.peak_slots = max(dm_stats.peak_slots, block->total_slots - block->free_slots);
@@ -97,7 +96,7 @@ void dm_heap_place_locked(struct dm_heap *heap, u32 slot, const char *source)
 	memcpy(header->source, source, DHEAP_SOURCE_MAX);
 	header->capacity = heap->capacity;
 	header->generation = heap->id;
-	dm_heap_refresh_locked(heap, heap->created_at);
+	dm_heap_refresh_locked(heap);
 	trace_dmemory_create(heap);
 }
 
@@ -113,7 +112,6 @@ void dm_heap_unplace_locked(struct dm_heap *heap)
 
 	dm_runs_give(&dm_block.runs, heap->slot, heap->slots);
 	dm_block.heap_at[heap->slot] = NULL;
-	dm_block.changes++;
 	WRITE_ONCE(block->free_slots, block->free_slots + heap->slots);
 	dm_heap_put(heap);
 }
@@ -235,11 +233,11 @@ struct dm_heap *dm_heap_first_orphan_locked(void)
 	return list_first_entry_or_null(&orphans, struct dm_heap, link);
 }
 
-void dm_heap_refresh_locked(struct dm_heap *heap, ktime_t now)
+void dm_heap_refresh_locked(struct dm_heap *heap)
 {
 	lockdep_assert_held(&dm_block.lock);
 	heap->header->same_count = 0;
-	heap->used_at = now;
+	heap->used_at = get_jiffies_64();
 	heap->used_scan = dm_timed_scans;
 	if (dm_heap_can_idle_locked(heap))
 		list_move_tail(&heap->link, &heap->owner->ageing);
@@ -252,7 +250,7 @@ void dm_heap_restart_ageing_locked(struct dm_heap *heap)
 	list_del_init(&heap->link);
 	/* The next scan may come at once, and must not count as a whole interval. */
 	atomic_or(DM_CALLS_USED, &heap->calls);
-	dm_heap_refresh_locked(heap, dm_now());
+	dm_heap_refresh_locked(heap);
 }
 
 bool dm_heap_is_idle_locked(const struct dm_heap *heap)

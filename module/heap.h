@@ -2,8 +2,8 @@
 #ifndef DMEMORY_HEAP_H
 #define DMEMORY_HEAP_H
 
+#include <linux/jiffies.h>
 #include <linux/kref.h>
-#include <linux/ktime.h>
 #include <linux/rbtree.h>
 #include <linux/rwsem.h>
 #include <linux/uidgid.h>
@@ -36,7 +36,7 @@ enum dm_heap_state {
  * @gid: constant
  * @owner: constant
  * @creator: constant
- * @created_at: constant
+ * @created_at: constant; in jiffies
  *
  * @header: where it is. Changed under both locks; NULL once the slots are free.
  * @slot: likewise
@@ -59,7 +59,7 @@ enum dm_heap_state {
  * @name: its name, or NULL
  * @node: in the tree of all heaps, by id
  * @link: in owner->ageing, the orphans, or one of the lists of reclaim.c
- * @used_at: when a scan last found it used
+ * @used_at: when a scan last found it used, in jiffies
  * @used_scan: the same, in timed scans
  * @ticket: its place in the queue of reclaim.c
  */
@@ -74,7 +74,7 @@ struct dm_heap {
 	kgid_t gid;
 	struct dm_owner *owner;
 	struct pid *creator;
-	ktime_t created_at;
+	u64 created_at;
 
 	struct dh_heap_block *header;
 	u32 slot;
@@ -97,16 +97,10 @@ struct dm_heap {
 	struct dm_name *name;
 	struct rb_node node;
 	struct list_head link;
-	ktime_t used_at;
+	u64 used_at;
 	u64 used_scan;
 	u64 ticket;
 };
-
-/* The clock of ages that are only shown, so a cheap one. */
-static inline ktime_t dm_now(void)
-{
-	return ktime_get_coarse();
-}
 
 /* Scans that aged the heaps, under dm_block.lock. */
 extern u64 dm_timed_scans;
@@ -151,7 +145,7 @@ void dm_heap_expire_locked(struct dm_heap *heap);
 struct dm_heap *dm_heap_first_orphan_locked(void);
 
 /* Notes that a scan found the heap used. */
-void dm_heap_refresh_locked(struct dm_heap *heap, ktime_t now);
+void dm_heap_refresh_locked(struct dm_heap *heap);
 
 /* Restarts the idle count, after any change to what dm_heap_can_idle_locked() reads. */
 void dm_heap_restart_ageing_locked(struct dm_heap *heap);
@@ -171,6 +165,11 @@ static inline bool dm_heap_was_used(const struct dm_heap *heap)
 static inline void *dm_heap_data(const struct dm_heap *heap)
 {
 	return (void *)heap->header + DM_HEADER_SIZE;
+}
+
+static inline unsigned long dm_heap_pages(const struct dm_heap *heap)
+{
+	return DIV_ROUND_UP(heap->capacity, PAGE_SIZE);
 }
 
 /* Begins a call on a heap that a hold or file leads to. Fails if LHGC took it. */

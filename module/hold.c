@@ -221,28 +221,16 @@ void dm_holds_revoke_locked(struct dm_heap *heap) __must_hold(&dm_block.lock)
 	}
 }
 
-bool dm_holds_any_stopped_locked(struct dm_heap *heap) __must_hold(&dm_block.lock)
+bool dm_holds_may_be_stopped_locked(const struct dm_heap *heap)
 {
-	struct list_head *link = &heap->holds;
+	struct dm_hold *hold;
 
-	for (u32 done = 1, count = heap->holders; done <= count; done++) {
-		link = link->next;
-		if (link == &heap->holds)
-			break;
-		if (dm_holder_is_stopped_locked(list_entry(link, struct dm_hold, link)->holder))
+	/* Asking them all would let a user who copies holds slow every scan. */
+	if (heap->holders > DM_CHUNK_HOLDS)
+		return true;
+	list_for_each_entry(hold, &heap->holds, link)
+		if (dm_holder_is_stopped_locked(hold->holder))
 			return true;
-		if (done % DM_CHUNK_HOLDS)
-			continue;
-		/*
-		 * The list's head keeps the place. A heap that was never shared
-		 * has only copies of one hold, so their order does not matter.
-		 */
-		list_move(&heap->holds, link);
-		link = &heap->holds;
-		dm_block_relax_locked();
-		if (!dm_heap_can_idle_locked(heap))
-			break;
-	}
 	return false;
 }
 
@@ -292,10 +280,14 @@ static void inherit_all(struct dm_holder *copy, struct dm_holder *holder, u64 la
 
 int dm_holds_copy(struct dm_holder *copy, struct dm_holder *holder)
 {
+	struct dm_owner *caller = dm_owner_current();
 	bool allowed;
 	u32 count;
 	u64 last;
 
+	if (!caller)
+		return -ENOMEM;
+	copy->user = caller;
 	spin_lock(&dm_block.lock);
 	count = holder->held + holder->collected_count;
 	last = dm_block.last_id;

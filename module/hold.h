@@ -49,7 +49,7 @@ struct dm_hold *dm_hold_find_locked(struct dm_holder *holder, u64 generation);
 int dm_hold_close(struct dm_holder *holder, u64 generation);
 int dm_hold_pin(struct dm_holder *holder, u64 generation, bool pinned);
 
-/* Gives the new holder @copy a copy of each hold of @holder. */
+/* Gives the new holder @copy a copy of each hold of @holder, at the caller's charge. */
 int dm_holds_copy(struct dm_holder *copy, struct dm_holder *holder);
 
 /* Ends every hold of a holder that no call can reach any more. */
@@ -58,8 +58,8 @@ void dm_holds_abandon(struct dm_holder *holder);
 /* Tells the holds on a heap that LHGC took it. Lets go of the lock. */
 void dm_holds_revoke_locked(struct dm_heap *heap);
 
-/* Whether any holder of a heap that can idle is stopped. Lets go of the lock. */
-bool dm_holds_any_stopped_locked(struct dm_heap *heap);
+/* False if the heap's holders are few enough to ask, and none is stopped. */
+bool dm_holds_may_be_stopped_locked(const struct dm_heap *heap);
 
 struct dm_hold *dm_hold_find_inherited(struct dm_holder *holder, u64 generation);
 

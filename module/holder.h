@@ -19,12 +19,13 @@
  * @collected_count: entries in @collected
  * @collected: holds whose heap LHGC took, oldest first
  * @pid: its process; it never decides whether the holder lives
+ * @compaction: the ticket of the compaction that a DHEAP_NOWAIT create met, or 0
  * @checked_scan: the timed scan that last asked whether the process is stopped
  * @stopped: the answer
  *
  * @pins_fs: it keeps the filesystem of pages.c mounted; set once, atomically
  * @id: constant
- * @user: constant: who is charged for its holds
+ * @user: who is charged for its holds; constant once it has any
  */
 struct dm_holder {
 	spinlock_t lock; /* see block.h */
@@ -37,6 +38,7 @@ struct dm_holder {
 	u32 collected_count;
 	struct list_head collected;
 	struct pid *pid;
+	u64 compaction;
 	u64 checked_scan;
 	bool stopped;
 

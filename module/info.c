@@ -96,12 +96,12 @@ static u32 state_of(const struct dm_heap *heap)
 
 static void fill_info(const struct dm_heap *heap, struct dmemory_heap_info *info)
 {
-	ktime_t now = dm_now();
+	u64 now = get_jiffies_64();
 
 	fill_stat(heap, &info->stat);
-	info->age_ms = ktime_ms_delta(now, heap->created_at);
+	info->age_ms = jiffies64_to_msecs(now - heap->created_at);
 	if (!dm_heap_was_used(heap) && !heap->exports) {
-		info->idle_ms = ktime_ms_delta(now, heap->used_at);
+		info->idle_ms = jiffies64_to_msecs(now - heap->used_at);
 		info->same_count = heap->header->same_count;
 	}
 	if (heap->state == DM_HEAP_LINGERING)

@@ -28,7 +28,9 @@ static struct hrtimer timer;
 static atomic64_t rested_at;
 static bool scan_due;
 
-static atomic_long_t compactions_asked, compactions_done;
+static atomic64_t compactions_asked, compactions_done;
+static u32 most_wanted; /* under dm_block.lock */
+static ktime_t compaction_rested_at; /* the thread's own */
 static DECLARE_WAIT_QUEUE_HEAD(compaction_ended);
 
 static void start_timer(void)
@@ -74,37 +76,49 @@ void dm_lhgc_interval_changed(void)
 	mutex_unlock(&lhgc_lock);
 }
 
-unsigned long dm_lhgc_request_compaction(void)
+u64 dm_lhgc_request_compaction_locked(u32 wanted)
 {
-	unsigned long ticket = atomic_long_inc_return(&compactions_asked);
+	u64 ticket = atomic64_inc_return(&compactions_asked);
 
+	lockdep_assert_held(&dm_block.lock);
+	most_wanted = max(most_wanted, wanted);
 	wake_up(&work);
 	return ticket;
 }
 
-static bool compaction_done(unsigned long ticket)
+bool dm_lhgc_compaction_done(u64 ticket)
 {
-	return (long)(atomic_long_read(&compactions_done) - ticket) >= 0;
+	return atomic64_read(&compactions_done) >= ticket;
 }
 
-int dm_lhgc_await_compaction(unsigned long ticket)
+int dm_lhgc_await_compaction(u64 ticket)
 {
-	return wait_event_killable(compaction_ended, compaction_done(ticket)) ? -EINTR : 0;
+	return wait_event_killable(compaction_ended, dm_lhgc_compaction_done(ticket)) ? -EINTR : 0;
 }
 
 static bool compaction_due(void)
 {
-	return !compaction_done(atomic_long_read(&compactions_asked));
+	return !dm_lhgc_compaction_done(atomic64_read(&compactions_asked));
 }
 
+/* Any user can ask for passes, and the thread's time is charged to nobody: so it rests. */
 static void compact(void)
 {
-	unsigned long ticket = atomic_long_read(&compactions_asked);
-	ktime_t start = ktime_get();
+	ktime_t start = ktime_get(), duration;
+	u32 wanted = 0;
+	bool moved;
+	u64 ticket;
 
-	dm_compact();
-	dm_stats_add_pause(ktime_sub(ktime_get(), start));
-	atomic_long_set(&compactions_done, ticket);
+	spin_lock(&dm_block.lock);
+	ticket = atomic64_read(&compactions_asked);
+	swap(wanted, most_wanted);
+	spin_unlock(&dm_block.lock);
+
+	moved = dm_compact(wanted);
+	duration = ktime_sub(ktime_get(), start);
+	dm_stats_add_pause(duration);
+	compaction_rested_at = start + duration + (moved ? 1 : REST_PER_SCAN) * duration;
+	atomic64_set(&compactions_done, ticket);
 	wake_up_all(&compaction_ended);
 }
 
@@ -119,15 +133,25 @@ static void scan(void)
 	restart_timer();
 }
 
+static bool cannot_rest(void)
+{
+	return READ_ONCE(scan_due) || kthread_should_stop() || freezing(current);
+}
+
 static int lhgc_thread(void *unused)
 {
 	set_freezable();
 	while (!kthread_should_stop()) {
-		wait_event_freezable(work, READ_ONCE(scan_due) || compaction_due() ||
-						   kthread_should_stop());
+		ktime_t rest;
+
+		wait_event_freezable(work, cannot_rest() || compaction_due());
+		rest = ktime_sub(compaction_rested_at, ktime_get());
+		if (rest > 0)
+			wait_event_interruptible_hrtimeout(work, cannot_rest(), rest);
 		try_to_freeze();
+
 		mutex_lock(&lhgc_lock);
-		if (compaction_due())
+		if (compaction_due() && ktime_get() >= compaction_rested_at)
 			compact();
 		if (READ_ONCE(scan_due))
 			scan();
@@ -136,35 +160,34 @@ static int lhgc_thread(void *unused)
 	return 0;
 }
 
-static u64 heaps_moved(void)
+static int compact_now(struct dmemory_collect_report *report)
 {
-	u64 moved;
+	u64 moved_before, ticket;
+	int err;
 
 	spin_lock(&dm_block.lock);
-	moved = dm_stats.heaps_moved;
+	moved_before = dm_stats.heaps_moved;
+	ticket = dm_lhgc_request_compaction_locked(0);
 	spin_unlock(&dm_block.lock);
-	return moved;
+
+	err = dm_lhgc_await_compaction(ticket);
+	spin_lock(&dm_block.lock);
+	report->moved = dm_stats.heaps_moved - moved_before;
+	spin_unlock(&dm_block.lock);
+	return err;
 }
 
 int dm_lhgc_collect(u32 flags, struct dmemory_collect_report *report)
 {
 	ktime_t start;
-	u64 moved;
-	int err;
 
 	if (mutex_lock_killable(&lhgc_lock))
 		return -EINTR;
 	start = ktime_get();
 	dm_scan_now(flags & DMEMORY_COLLECT_IDLE, report);
 	dm_stats_add_pause(ktime_sub(ktime_get(), start));
-	moved = heaps_moved();
 	mutex_unlock(&lhgc_lock);
-
-	if (!(flags & DMEMORY_COLLECT_COMPACT))
-		return 0;
-	err = dm_lhgc_await_compaction(dm_lhgc_request_compaction());
-	report->moved = heaps_moved() - moved;
-	return err;
+	return flags & DMEMORY_COLLECT_COMPACT ? compact_now(report) : 0;
 }
 
 int dm_lhgc_start(void)

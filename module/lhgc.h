@@ -13,9 +13,10 @@ void dm_lhgc_block_in_use(void);
 /* Applies a new scan_ms. May be called at any time, even before the start. */
 void dm_lhgc_interval_changed(void);
 
-/* Asks for a pass of compaction, and returns what dm_lhgc_await_compaction() takes. */
-unsigned long dm_lhgc_request_compaction(void);
-int dm_lhgc_await_compaction(unsigned long ticket);
+/* Asks for a pass of compaction, as dm_compact() takes it. Returns a ticket, which is never 0. */
+u64 dm_lhgc_request_compaction_locked(u32 wanted);
+bool dm_lhgc_compaction_done(u64 ticket);
+int dm_lhgc_await_compaction(u64 ticket);
 
 /* One pass now, by DMEMORY_COLLECT_* flags. */
 int dm_lhgc_collect(u32 flags, struct dmemory_collect_report *report);

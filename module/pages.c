@@ -78,24 +78,20 @@ static struct inode *make_inode(const struct dm_heap *heap)
 	return inode;
 }
 
-static unsigned long page_count_of(const struct dm_heap *heap)
-{
-	return DIV_ROUND_UP(heap->capacity, PAGE_SIZE);
-}
-
-/* vmalloc pages are never compound, so each is a folio of its own. */
 static void set_mapping(const struct dm_heap *heap, struct address_space *mapping)
 {
 	struct page **pages = dm_slot_data_pages(heap->slot);
-	unsigned long count = page_count_of(heap);
+	unsigned long count = dm_heap_pages(heap), i = 0;
 
-	for (unsigned long i = 0; i < count; i++) {
-		struct folio *folio = page_folio(pages[i]);
+	while (i < count) {
+		for (unsigned long end = min(count, i + DM_CHUNK_PAGES); i < end; i++) {
+			/* vmalloc pages are never compound, so each is a folio of its own. */
+			struct folio *folio = (struct folio *)pages[i];
 
-		folio->index = mapping ? i : 0;
-		WRITE_ONCE(folio->mapping, mapping);
-		if ((i + 1) % DM_CHUNK_PAGES == 0)
-			cond_resched();
+			folio->index = mapping ? i : 0;
+			WRITE_ONCE(folio->mapping, mapping);
+		}
+		cond_resched();
 	}
 }
 
@@ -131,7 +127,7 @@ struct file *dm_pages_open(struct dm_heap *heap, int flags, const struct file_op
 static bool has_busy_page(struct dm_heap *heap)
 {
 	struct page **pages = dm_slot_data_pages(heap->slot);
-	unsigned long count = page_count_of(heap);
+	unsigned long count = dm_heap_pages(heap);
 
 	if (page_ref_count(pages[heap->busy_page]) > 1)
 		return true;

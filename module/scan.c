@@ -14,7 +14,6 @@
 struct scan {
 	bool timed;
 	bool take_idle;
-	ktime_t now;
 	size_t hash_budget;
 	u64 hash_next_time; /* the first heap that the budget did not cover */
 	struct dmemory_collect_report *report;
@@ -23,16 +22,16 @@ struct scan {
 /* Hashing goes on from here, so that busy old heaps cannot use up every budget. */
 static u64 hash_from;
 
-static void age_locked(struct dm_heap *heap, ktime_t now) __must_hold(&dm_block.lock)
+static void age_locked(struct dm_heap *heap)
 {
 	if (dm_heap_was_used(heap) || heap->exports) {
 		atomic_andnot(DM_CALLS_USED, &heap->calls);
-		dm_heap_refresh_locked(heap, now);
+		dm_heap_refresh_locked(heap);
 		return;
 	}
-	if (dm_heap_can_idle_locked(heap) && dm_holds_any_stopped_locked(heap))
+	if (dm_heap_can_idle_locked(heap) && dm_holds_may_be_stopped_locked(heap))
 		return;
-	if (heap->state != DM_HEAP_DEAD && heap->header->same_count < U32_MAX)
+	if (heap->header->same_count < U32_MAX)
 		heap->header->same_count++;
 }
 
@@ -70,7 +69,7 @@ static void visit_locked(struct dm_heap *heap, struct scan *scan) __must_hold(&d
 		return;
 	}
 	if (scan->timed && heap->state != DM_HEAP_DEAD)
-		age_locked(heap, scan->now);
+		age_locked(heap);
 	if (scan->take_idle && dm_heap_is_idle_locked(heap))
 		dm_collect_idle_locked(heap, scan->report);
 	if (heap->state != DM_HEAP_DEAD)
@@ -84,7 +83,6 @@ static void run(struct scan *scan)
 	struct dm_heap *heap;
 	u64 last;
 
-	scan->now = dm_now();
 	scan->hash_budget = HASH_BUDGET;
 	scan->take_idle |= READ_ONCE(dm_params.idle_policy) == DMEMORY_IDLE_ALWAYS;
 

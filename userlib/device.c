@@ -11,7 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdbool.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include "status.h"
@@ -28,14 +28,15 @@ static bool initialized;
 static int copy_for_child = -1;
 static int cancel_state;
 
-void dmemory__block_fork(void)
+bool dmemory__block_fork(void)
 {
-	pthread_rwlock_rdlock(&fork_gate);
+	return !__libc_single_threaded && !pthread_rwlock_rdlock(&fork_gate);
 }
 
-void dmemory__allow_fork(void)
+void dmemory__allow_fork(bool blocked)
 {
-	pthread_rwlock_unlock(&fork_gate);
+	if (blocked)
+		pthread_rwlock_unlock(&fork_gate);
 }
 
 /* open() and close() are cancellation points, which would leave the lock taken. */
@@ -136,13 +137,13 @@ dstatus_t dmemory__call(unsigned long command, void *args, __u64 *holder)
 	}
 }
 
-dstatus_t dmemory__hold_call_failed(void)
+dstatus_t dmemory__hold_call_failed(int fd)
 {
 	int error = errno;
 	dstatus_t status;
 
 	lock_device();
-	if (error != EBADF && have_device())
+	if (error != EBADF && fd == dmemory__device && have_device())
 		status = dmemory__status_of(error);
 	else if (!have_device() && open_device() == DEPRESSURE_NOT_INITIALIZED)
 		status = DEPRESSURE_NOT_INITIALIZED;

@@ -3,6 +3,7 @@
 #define DMEMORY_DEVICE_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/ioctl.h>
 
@@ -10,10 +11,11 @@
 
 /*
  * Keep fork() out while a hold and its handle come or go, so that a child never
- * has one without the other. They do not nest.
+ * has one without the other. The second takes what the first returned. They do
+ * not nest.
  */
-void dmemory__block_fork(void);
-void dmemory__allow_fork(void);
+bool dmemory__block_fork(void);
+void dmemory__allow_fork(bool blocked);
 
 /*
  * Issues an ioctl, and opens the device first if it must. @holder, unless NULL,
@@ -22,13 +24,15 @@ void dmemory__allow_fork(void);
 dstatus_t dmemory__call(unsigned long command, void *args, __u64 *holder);
 
 extern atomic_int dmemory__device __attribute__((visibility("hidden")));
-dstatus_t dmemory__hold_call_failed(void);
+dstatus_t dmemory__hold_call_failed(int fd);
 
 /* Issues an ioctl that names a hold; @result gets what it returned. */
 static inline dstatus_t dmemory__call_on_hold(unsigned long command, void *args, int *result)
 {
-	*result = ioctl(atomic_load(&dmemory__device), command, args);
-	return *result < 0 ? dmemory__hold_call_failed() : DEPRESSURE_STATUS_OK;
+	int fd = dmemory__device;
+
+	*result = ioctl(fd, command, args);
+	return *result < 0 ? dmemory__hold_call_failed(fd) : DEPRESSURE_STATUS_OK;
 }
 
 static inline __u64 dmemory__pointer(const void *pointer)

@@ -35,10 +35,9 @@ static dstatus_t close_hold(u64 generation)
 static dstatus_t take_hold(unsigned long command, void *args, __u64 *holder, const dh_heap_t *value,
 			   D_HEAP_POINTER *heap)
 {
-	dstatus_t status;
+	bool blocked = dmemory__block_fork();
+	dstatus_t status = dmemory__call(command, args, holder);
 
-	dmemory__block_fork();
-	status = dmemory__call(command, args, holder);
 	if (DSTATUS_IS_OK(status)) {
 		*heap = dmemory__keep_handle(value);
 		if (!*heap) {
@@ -46,7 +45,7 @@ static dstatus_t take_hold(unsigned long command, void *args, __u64 *holder, con
 			status = DEPRESSURE_OUT_OF_MEMORY;
 		}
 	}
-	dmemory__allow_fork();
+	dmemory__allow_fork(blocked);
 	return status;
 }
 
@@ -92,17 +91,18 @@ dstatus_t DCloseHeap(D_HEAP_POINTER heap)
 {
 	dstatus_t status;
 	u64 generation;
+	bool blocked;
 
 	if (!heap)
 		return DEPRESSURE_NULL_DATA;
 	generation = dmemory__generation(heap);
-	dmemory__block_fork();
+	blocked = dmemory__block_fork();
 	status = close_hold(generation);
 	/* After any other status the hold may still be there. */
 	if (DSTATUS_IS_OK(status) || status == DEPRESSURE_HEAP_DESTROYED_BY_LHGC ||
 	    status == DEPRESSURE_HEAP_UNDEFINED || status == DEPRESSURE_NOT_INITIALIZED)
 		dmemory__release_handle(generation);
-	dmemory__allow_fork();
+	dmemory__allow_fork(blocked);
 	return status;
 }
 

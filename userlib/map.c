@@ -62,15 +62,13 @@ dstatus_t DMapHeap(D_HEAP_POINTER heap, u32 flags, void **address, u64 *length)
 	if (!heap || !address || !length)
 		return DEPRESSURE_NULL_DATA;
 
-	/* Neither a child nor a cancelled thread may be left with the descriptor. */
+	/* A cancellation at close() would leave the descriptor, and so the heap. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	dmemory__block_fork();
 	status = export_heap(heap, flags, &fd, &capacity);
 	if (DSTATUS_IS_OK(status)) {
 		status = map_file(fd, capacity, flags, address, length);
 		close(fd);
 	}
-	dmemory__allow_fork();
 	pthread_setcancelstate(cancel_state, NULL);
 	return status;
 }

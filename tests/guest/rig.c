@@ -5,7 +5,6 @@
 #include <fnmatch.h>
 #include <grp.h>
 #include <stdatomic.h>
-#include <sys/klog.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -14,7 +13,6 @@
 #define TESTS_MAX 64
 #define PATIENCE_SECONDS 90
 #define EXIT_SKIPPED 77
-#define KLOG_CLEAR 5
 
 static struct test {
 	const char *name;
@@ -248,7 +246,7 @@ static void run_isolated(void **state)
 	char parameters[128];
 
 	memset(board, 0, sizeof(*board));
-	klogctl(KLOG_CLEAR, NULL, 0);
+	clear_kernel_log();
 	if (test->parameters) {
 		snprintf(parameters, sizeof(parameters), "scan_ms=86400000 %s", test->parameters);
 		assert_int_equal(load_module(parameters), 0);

@@ -112,6 +112,7 @@ void set_parameter(const char *name, const char *value);
 /* The caller frees it. */
 char *read_file(const char *path);
 int library_fd(void);
+void clear_kernel_log(void);
 /* Whether the kernel has logged @text since the test began. */
 bool kernel_logged(const char *text);
 /* 0 if there is no such thread. */

@@ -7,6 +7,7 @@
 #include "rig.h"
 
 #define KLOG_READ_ALL 3
+#define KLOG_CLEAR 5
 
 int try_parameter(const char *name, const char *value)
 {
@@ -41,6 +42,11 @@ int library_fd(void)
 
 	assert_ok(dmemory_fd(&fd));
 	return fd;
+}
+
+void clear_kernel_log(void)
+{
+	assert_int_equal(klogctl(KLOG_CLEAR, NULL, 0), 0);
 }
 
 bool kernel_logged(const char *text)

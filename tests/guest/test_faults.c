@@ -6,28 +6,38 @@
 #include "rig.h"
 
 #define WRITTEN (300 * 1024)
+#define ANY_CODE "0"
+#define MODULE_CODE "0xffffffffa0000000" /* where x86-64 puts modules */
 
 static int fail_nth, device;
 static D_HEAP_POINTER private_heap, named_heap;
 static u8 buffer[WRITTEN];
 
-static void enable_injection(void)
+static void set_injector(const char *injector, const char *knob, const char *value)
 {
-	static const char *const settings[][2] = {
-		{ "failslab/ignore-gfp-wait", "N" },	  { "failslab/verbose", "0" },
-		{ "fail_page_alloc/ignore-gfp-wait", "N" }, { "fail_page_alloc/verbose", "0" },
-		{ "fail_page_alloc/ignore-gfp-highmem", "N" }, { "fail_page_alloc/min-order", "0" },
-		{ "fail_usercopy/verbose", "0" },
-	};
 	char path[96];
+
+	snprintf(path, sizeof(path), "/sys/kernel/debug/%s/%s", injector, knob);
+	assert_int_equal(write_file(path, value), 0);
+}
+
+/* Faults hit only calls that have code at or above @lowest_caller on their stack. */
+static void enable_injection(const char *lowest_caller)
+{
+	static const char *const injectors[] = { "failslab", "fail_page_alloc", "fail_usercopy" };
 
 	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
 	if (fail_nth < 0)
 		skip_test("this kernel has no fault injection");
-	for (size_t i = 0; i < COUNT(settings); i++) {
-		snprintf(path, sizeof(path), "/sys/kernel/debug/%s", settings[i][0]);
-		assert_int_equal(write_file(path, settings[i][1]), 0);
+	for (size_t i = 0; i < COUNT(injectors); i++) {
+		set_injector(injectors[i], "verbose", "0");
+		set_injector(injectors[i], "stacktrace-depth", "32");
+		set_injector(injectors[i], "require-start", lowest_caller);
 	}
+	set_injector("failslab", "ignore-gfp-wait", "N");
+	set_injector("fail_page_alloc", "ignore-gfp-wait", "N");
+	set_injector("fail_page_alloc", "ignore-gfp-highmem", "N");
+	set_injector("fail_page_alloc", "min-order", "0");
 	/* Or else the fault might go to a page fault of the test itself. */
 	assert_int_equal(mlockall(MCL_CURRENT | MCL_FUTURE), 0);
 }
@@ -139,7 +149,7 @@ static void fail_each_step(const char *name, long (*operation)(void))
 
 TEST(a_failed_ioctl_changes_nothing)
 {
-	enable_injection();
+	enable_injection(ANY_CODE);
 	FAIL_EACH_STEP(open_device);
 	FAIL_EACH_STEP(version);
 	FAIL_EACH_STEP(create);
@@ -167,7 +177,7 @@ TEST(a_users_first_create_survives_each_fault)
 	bool injected = true;
 	int error;
 
-	enable_injection();
+	enable_injection(ANY_CODE);
 	device = library_fd();
 	for (unsigned int nth = 1; injected; nth++) {
 		setfsuid(nth * 100000);
@@ -181,7 +191,7 @@ TEST(a_failed_mmap_leaves_no_page_behind)
 	D_HEAP_POINTER heap;
 	int error;
 
-	enable_injection();
+	enable_injection(ANY_CODE);
 	heap = create(4 * MIB);
 	exported = export_heap(heap, 0);
 	for (unsigned int nth = 1; inject(nth, op_mmap, &error); nth++)
@@ -194,12 +204,16 @@ TEST_WITH(a_failed_load_leaves_nothing_behind, NULL)
 	unsigned int nth = 1, failures = 0;
 	int error;
 
-	enable_injection();
+	/* The kernel's loader has warnings of its own for faults. */
+	enable_injection(MODULE_CODE);
 	module_file = open("/dmemory.ko", O_RDONLY);
-	for (; inject(nth, op_load, &error); nth += scaled(17, 1)) {
+	for (; inject(nth, op_load, &error); nth++) {
 		failures += error != 0;
-		if (!error)
+		if (error)
+			assert_true(kernel_logged("dmemory: cannot set up"));
+		else
 			assert_int_equal(unload_module(), 0);
+		clear_kernel_log();
 		assert_nothing_left_behind();
 	}
 	assert_int_equal(error, 0);

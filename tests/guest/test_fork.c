@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Holds across fork, exec, daemons and threads. */
+#include <linux/landlock.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include "rig.h"
 
@@ -86,6 +88,20 @@ TEST(if_the_copy_fails_the_childs_handles_are_undefined)
 		assert_pattern(create(0), 0);
 	}
 	assert_pattern(heap, 0);
+}
+
+TEST(a_sandbox_that_forbids_the_device_still_passes_holds_on)
+{
+	struct landlock_ruleset_attr no_files = { .handled_access_fs = LANDLOCK_ACCESS_FS_READ_FILE };
+	long rules = syscall(SYS_landlock_create_ruleset, &no_files, sizeof(no_files), 0);
+	D_HEAP_POINTER heap = create(0);
+
+	if (rules < 0)
+		skip_test("this kernel has no Landlock");
+	assert_int_equal(syscall(SYS_landlock_restrict_self, rules, 0), 0);
+	assert_errno(open(DMEMORY_DEVICE, O_RDWR), EACCES);
+	IN_CHILD()
+		assert_pattern(heap, 0);
 }
 
 static void close_all_but(int spared)

@@ -104,16 +104,21 @@ TEST(a_handle_that_cannot_be_delivered_leaves_no_heap)
 static u8 *scratch; /* with no mapping before or after it */
 static u64 holds[8];
 
-/* Mostly what some field might hold, so that calls get past their first check. */
-static u64 random_field(void)
+static u64 random_text(void)
 {
 	static const char *const texts[] = { "a", "b", "victim", "" };
 
+	return POINTER(texts[random_below(COUNT(texts))]);
+}
+
+/* Mostly what some field might hold, so that calls get past their first check. */
+static u64 random_field(void)
+{
 	switch (random_below(12)) {
 	case 0:
 		return holds[random_below(COUNT(holds))];
 	case 1:
-		return POINTER(texts[random_below(COUNT(texts))]);
+		return random_text();
 	case 2:
 	case 3:
 		return POINTER(scratch) + random_below(2) * (SCRATCH - random_below(2 * PAGE));
@@ -140,7 +145,9 @@ static void random_ioctl(int fd, unsigned int successes[COMMANDS])
 	for (size_t i = 0; i < 8; i++)
 		args[i] = i < _IOC_SIZE(command) / 8 || !random_below(8) ? random_field() : 0;
 	if (random_below(2))
-		args[0] = random_below(3) ? holds[random_below(COUNT(holds))] : 0;
+		args[0] = random_below(2) ? holds[random_below(COUNT(holds))] : 0;
+	if (!random_below(3) && _IOC_SIZE(command) > 8)
+		args[1] = random_text();
 	if (!random_below(10))
 		command = RESIZED(command, random_below(random_below(2) ? 64 : 1 << _IOC_SIZEBITS));
 	if (!random_below(20))
@@ -170,6 +177,7 @@ TEST_WITH(random_ioctls_from_a_user_harm_nobody, "scan_ms=5 idle_scans=20")
 
 	assert_ok(DWriteHeap(victim, 0, SECRET, sizeof(SECRET)));
 	assert_ok(DShareHeap(victim, "victim", 0600, 0, 0));
+	create_shared("a", 0666, 0);
 	IN_CHILD() {
 		int fd = open(DMEMORY_DEVICE, O_RDWR);
 

@@ -124,6 +124,62 @@ TEST_WITH(no_idle_heap_is_lost_to_a_create_that_fails_anyway, QUICK)
 	assert_int_equal(stats_now().gc_idle, 0);
 }
 
+/* Fills a block of 15 slots: i is an idle heap, p a pinned one, _ a gap, and the rest is exported. */
+static void lay_out(const char *layout, D_HEAP_POINTER heaps[15])
+{
+	fill_block(heaps);
+	for (size_t slot = 0; slot < 15; slot++) {
+		int kind = slot < strlen(layout) ? layout[slot] : 'X';
+
+		if (kind == 'X')
+			export_heap(heaps[slot], 0);
+		else if (kind == 'p')
+			assert_ok(DPinHeap(heaps[slot], 1));
+		else if (kind == '_')
+			assert_ok(DCloseHeap(heaps[slot]));
+		else
+			await_idle(heaps[slot]);
+	}
+}
+
+TEST_WITH(no_idle_heap_is_lost_on_the_wrong_side_of_a_fixed_one, "size_mb=4 " QUICK)
+{
+	D_HEAP_POINTER heaps[15], refused;
+
+	lay_out("iX_", heaps);
+	assert_status(DCreateHeapEx("test", SPAN(2), 0, &refused), NO_FREE_HEAPS);
+	assert_false(is_collected(heaps[0]));
+}
+
+TEST_WITH(idle_heaps_go_where_compaction_then_makes_room, "size_mb=4 " QUICK)
+{
+	D_HEAP_POINTER heaps[15];
+
+	lay_out("iXiXip_", heaps);
+	create(SPAN(2));
+	assert_int_equal(stats_now().gc_idle, 1);
+	assert_false(is_collected(heaps[0]) || is_collected(heaps[2]));
+}
+
+TEST_WITH(a_lowered_quota_only_refuses, QUICK)
+{
+	pid_t alice;
+
+	IN_BACKGROUND(alice) {
+		become(ALICE);
+		for (int i = 0; i < 3; i++)
+			await_idle(create(0));
+		reach_step(1);
+		await_step(2);
+		assert_null(DCreateHeap("test"));
+		assert_int_equal(dmemory_heap_count(), 3);
+	}
+	await_step(1);
+	set_parameter("user_quota_pct", "3");
+	reach_step(2);
+	rig_reap(alice);
+}
+
 TEST_WITH(never_only_reports, QUICK " idle_policy=never")
 {
 	D_HEAP_POINTER heaps[SLOTS];
@@ -266,11 +322,25 @@ TEST_WITH(one_stopped_holder_among_many_is_enough, ALWAYS_LATER)
 	create(0);
 	IN_HOLDER(holder) {
 	}
-	for (int i = 0; i < 600; i++)
+	for (int i = 0; i < 200; i++)
 		assert_true(ioctl(library_fd(), DMEMORY_IOC_CLONE,
 				  &(struct dmemory_clone_args){ 0 }) >= 0);
 	stop(holder);
 	assert_waits_for(send_sigcont, holder);
+}
+
+TEST_WITH(a_heap_with_over_256_holders_does_not_age, ALWAYS_LATER)
+{
+	int last = -1;
+
+	create(0);
+	for (int i = 0; i < 256; i++)
+		last = ioctl(library_fd(), DMEMORY_IOC_CLONE, &(struct dmemory_clone_args){ 0 });
+	set_parameter("scan_ms", "2");
+	await_scans(20);
+	assert_int_equal(dmemory_heap_count(), 1);
+	assert_int_equal(close(last), 0);
+	WAIT_UNTIL(dmemory_heap_count() == 0);
 }
 
 static void detach(pid_t holder)

@@ -168,6 +168,39 @@ TEST(exported_heaps_stay_and_the_rest_move_round_them)
 	assert_pattern(heaps[5], 99);
 }
 
+TEST_WITH(no_heap_jumps_into_the_run_that_a_create_waits_for, "size_mb=4")
+{
+	D_HEAP_POINTER heaps[15];
+
+	fill_block(heaps);
+	for (int i = 3; i < 15; i++)
+		if (i != 4)
+			export_heap(heaps[i], 0);
+	assert_ok(DCloseHeap(heaps[0]));
+	assert_ok(DCloseHeap(heaps[2]));
+	assert_int_equal(create(SPAN(2))->slot, 1);
+}
+
+TEST(lhgc_rests_between_compactions_that_move_nothing)
+{
+	struct dmemory_stats stats;
+	D_HEAP_POINTER heaps[SLOTS], refused;
+	double elapsed = -seconds_now();
+
+	fill_block(heaps);
+	for (int i = 0; i < SLOTS; i += 2) {
+		assert_ok(DCloseHeap(heaps[i]));
+		if (i)
+			export_heap(heaps[i - 1], 0);
+	}
+	for (int i = 0; i < 200; i++)
+		assert_status(DCreateHeapEx("test", SPAN(2), 0, &refused), NO_FREE_HEAPS);
+	stats = stats_now();
+	elapsed += seconds_now();
+	assert_int_equal(stats.compactions, 200);
+	assert_true((double)(stats.pause_total_ns - stats.pause_last_ns) * 10 / 1e9 <= elapsed);
+}
+
 TEST(nowait_is_refused_until_the_compaction_is_over)
 {
 	D_HEAP_POINTER heaps[SLOTS], heap;

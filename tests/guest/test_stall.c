@@ -121,6 +121,37 @@ TEST_WITH(a_heap_closed_under_a_stalled_write_is_wiped_after_it, "size_mb=1")
 	assert_pattern(create(0), 0);
 }
 
+TEST_WITH(polling_with_nowait_ends_although_a_stalled_heap_never_moves, "size_mb=1")
+{
+	D_HEAP_POINTER gap = create(0), heap = create(0), refused;
+
+	start_stall(heap, true);
+	assert_ok(DCloseHeap(gap));
+	WAIT_UNTIL(DCreateHeapEx("test", SPAN(2), DHEAP_NOWAIT, &refused) != DEPRESSURE_BUSY);
+	assert_status(dmemory_last_status(), NO_FREE_HEAPS);
+	end_stall();
+}
+
+static void *map_stalled_heap(void *thread_id)
+{
+	*(_Atomic pid_t *)thread_id = gettid();
+	return map_heap(stall.heap, DHEAP_READ_ONLY);
+}
+
+TEST(a_map_that_waits_for_a_stalled_heap_does_not_hold_up_fork)
+{
+	_Atomic pid_t mapper = 0;
+	pthread_t thread;
+
+	start_stall(create(0), false);
+	assert_int_equal(pthread_create(&thread, NULL, map_stalled_heap, &mapper), 0);
+	WAIT_UNTIL(mapper && state_of_process(mapper) == 'D');
+	IN_CHILD()
+		create(0);
+	end_stall();
+	assert_int_equal(pthread_join(thread, NULL), 0);
+}
+
 TEST(a_stalled_caller_can_be_killed_and_mappings_go_on)
 {
 	D_HEAP_POINTER heap = create(0);
