@@ -17,11 +17,11 @@ _dmemctl_section() {
 
 # Names are any bytes, so they are never expanded, only quoted for the shell.
 _dmemctl_names() {
-	local line name
+	local line name quoted
 	while IFS= read -r line; do
 		printf -v name %b "$line"
-		printf -v name %q "$name"
-		[[ $name != "$2"* ]] || COMPREPLY+=("$name")
+		printf -v quoted %q "$name"
+		[[ $name != "$2"* && $quoted != "$2"* ]] || COMPREPLY+=("$quoted")
 	done < <("$1" list --raw --noheadings --output NAME --filter NAME 2>/dev/null)
 }
 
