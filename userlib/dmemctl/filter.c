@@ -4,8 +4,9 @@
  *
  *	either     = both { ("||" | "or") both }
  *	both       = term { ("&&" | "and") term }
- *	term       = ("!" | "not") term | "(" either ")" | test
- *	test       = COLUMN [ relation value ]
+ *	term       = ("!" | "not") term | "(" either ")" | comparison
+ *
+ * A comparison is a column, alone or with a relation and a value.
  */
 #include "filter.h"
 
