@@ -48,9 +48,9 @@ fuzz-arena:
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 	@mkdir -p $(ARENA_FUZZ)/corpus
 	@$(ARENA_FUZZ)/tests/arena/fuzz -max_total_time=$(if $(filter full,$(SCALE)),180,20) \
-		-max_len=176 -timeout=60 -verbosity=0 -print_funcs=0 -artifact_prefix=$(ARENA_FUZZ)/ \
-		$(ARENA_FUZZ)/corpus
-	@echo "ok - arena_fuzzed"
+		-max_len=176 -timeout=60 -artifact_prefix=$(ARENA_FUZZ)/ \
+		$(ARENA_FUZZ)/corpus 2>$(ARENA_FUZZ)/log || { cat $(ARENA_FUZZ)/log; exit 1; }
+	@echo "ok - arena_survives_fuzzing"
 
 TEST_STAGES += check-arena
 CI_STAGES += check-arena-asan check-arena-tsan check-arena-32 fuzz-arena

@@ -16,6 +16,7 @@ struct cache {
 	struct cache *next; /* of this thread, less recently used */
 	u32 lane;
 	u32 counts[BIN_COUNT];
+	u32 searches_to_skip[BIN_COUNT];
 	struct cell hints[][HINTS_MAX]; /* by bin */
 };
 

@@ -3,6 +3,7 @@
 #include "span.h"
 
 #define REFILL (HINTS_MAX / 2) /* leaves room for frees */
+#define WORDS_PER_SKIP 16
 
 static void gather_span(darena_t *arena, struct cache *cache, u32 index, u32 page)
 {
@@ -69,7 +70,7 @@ static bool search_group(darena_t *arena, struct cache *cache, u32 bin, u32 grou
 	return true;
 }
 
-bool darena__find_cells(darena_t *arena, struct cache *cache, u32 bin, u32 lane)
+static bool search(darena_t *arena, struct cache *cache, u32 bin, u32 lane)
 {
 	const word_t *room = arena->bins[bin].room;
 
@@ -82,6 +83,19 @@ bool darena__find_cells(darena_t *arena, struct cache *cache, u32 bin, u32 lane)
 			if (search_group(arena, cache, bin, word * 64 + __builtin_ctzll(bits)))
 				return true;
 	}
+	return false;
+}
+
+/* A search that fails reads a whole bitmap. In a vast arena, a few new spans cost less. */
+bool darena__find_cells(darena_t *arena, struct cache *cache, u32 bin, u32 lane)
+{
+	if (lane != NONE && cache->searches_to_skip[bin]) {
+		cache->searches_to_skip[bin]--;
+		return false;
+	}
+	if (search(arena, cache, bin, lane))
+		return true;
+	cache->searches_to_skip[bin] = arena->group_words / WORDS_PER_SKIP;
 	return false;
 }
 

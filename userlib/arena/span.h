@@ -14,7 +14,7 @@ bool darena__release_cell(darena_t *arena, const struct bin *bin, struct cell ce
 /* Sets the hints that lead to a word in which cells were just freed, leaving @state. */
 void darena__advertise(darena_t *arena, const struct bin *bin, u32 page, u64 state);
 
-/* Fills the empty stack of a bin with free cells in @lane, or anywhere if that is NONE. */
+/* Fills a bin's empty stack with free cells of @lane. Only NONE, for any lane, misses none. */
 bool darena__find_cells(darena_t *arena, struct cache *cache, u32 bin, u32 lane);
 
 /* The same, with the cells of the span at @page. */
