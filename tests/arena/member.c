@@ -269,6 +269,84 @@ TEST(arena_works_where_file_locks_are_refused)
 	verify_busy_until_killed(arena, child);
 }
 
+static void stop_process(int number)
+{
+	(void)number;
+	raise(SIGSTOP);
+}
+
+static void stop_under_the_lock(darena_t *arena)
+{
+	signal(SIGSEGV, stop_process);
+	fault_under_the_lock(arena);
+}
+
+TEST(arena_stopped_holder_delays_only_calls_that_lock)
+{
+	darena_t *arena = new_arena(MIB);
+	void *object = darena_malloc(arena, 64);
+	pid_t child;
+
+	assert_ok(darena_set_root(arena, "root", object));
+	child = child_after(stop_under_the_lock, arena);
+	assert_ptr_equal(darena_root(arena, "root"), object);
+	darena_free(arena, object);
+	assert_non_null(darena_malloc(arena, 64));
+	assert_int_equal(stats_of(arena).recoveries, 0);
+	kill_child(child);
+	assert_int_equal(stats_of(arena).recoveries, 1);
+}
+
+static void stop_under_the_lock_as_a_pid(darena_t *arena)
+{
+	darena_close(arena);
+	refuse_locks();
+	require(!darena_open_region(region.base, region.size, 0, &arena));
+	stop_under_the_lock(arena);
+}
+
+TEST(arena_does_not_wait_for_ever_on_a_pid)
+{
+	darena_t *arena;
+	pid_t child;
+
+	region = new_region(MIB);
+	arena = open_arena(region, DARENA_CREATE);
+	child = child_after(stop_under_the_lock_as_a_pid, arena);
+	assert_status(darena_check(arena), TIMEOUT);
+	kill_child(child);
+	verify_recovery(arena);
+}
+
+static void end_thread(int number)
+{
+	syscall(SYS_exit, number);
+}
+
+static void *fault_in_a_thread(void *arena)
+{
+	fault_under_the_lock(arena);
+	return NULL;
+}
+
+static void lose_a_thread_under_the_lock(darena_t *arena)
+{
+	pthread_t thread;
+
+	signal(SIGSEGV, end_thread);
+	require(!pthread_create(&thread, NULL, fault_in_a_thread, arena));
+	pthread_join(thread, NULL);
+	require(DSTATUS_IS_OK(darena_check(arena)));
+}
+
+TEST(arena_process_recovers_from_its_own_dead_thread)
+{
+	darena_t *arena = new_arena(MIB);
+
+	kill_child(child_after(lose_a_thread_under_the_lock, arena));
+	verify_recovery(arena);
+}
+
 TEST(arena_survives_random_kills)
 {
 	kill_workers(new_arena(256 * KIB), scaled(60, 2000), work);
@@ -305,6 +383,9 @@ int run_member_tests(void)
 		CASE(arena_members_are_limited_and_the_dead_make_room),
 		CASE(arena_sees_life_and_death_in_another_pid_namespace),
 		CASE(arena_works_where_file_locks_are_refused),
+		CASE(arena_stopped_holder_delays_only_calls_that_lock),
+		CASE(arena_does_not_wait_for_ever_on_a_pid),
+		CASE(arena_process_recovers_from_its_own_dead_thread),
 		CASE(arena_survives_random_kills),
 		CASE(arena_is_shared_with_another_program),
 	};

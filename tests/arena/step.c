@@ -334,11 +334,69 @@ TEST(arena_ref_taken_from_a_dying_linker_stays_valid)
 	verify_taken_ref_survives(5 * PAGE, false);
 }
 
+static void fill_up(darena_t *arena, struct stage *stage)
+{
+	allocate(arena, stage);
+	while (darena_malloc(arena, scene->size))
+		continue;
+}
+
+/* The kill can fall between the free and the hint that leads others to the cell. */
+TEST(arena_killed_in_free_of_the_only_room)
+{
+	const struct scene freeing = { fill_up, release, 1024, 0, 0, false };
+	struct film film;
+
+	set_stage(&freeing);
+	film = shoot(play_scene);
+	for (size_t i = 1; i < film.count; i++) {
+		darena_t *arena = reopen(film.states[i], 0);
+
+		assert_non_null(darena_malloc(arena, freeing.size));
+		close_arena(arena);
+	}
+}
+
+static size_t count_empty_words_of_bin_0(void)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < 3 * PAGE / sizeof(u64); i++)
+		count += ((u64 *)region.base)[i] == 128ULL << 52;
+	return count;
+}
+
+/* One process has closed the first of an empty span's words when another takes a later cell. */
+TEST(arena_span_survives_a_race_with_its_release)
+{
+	const struct scene releasing = { NULL, allocate, 11 * PAGE, 0, 0, false };
+	void *objects[60];
+	darena_t *arena;
+	pid_t child;
+
+	set_stage(&releasing);
+	arena = open_arena(region, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(objects); i++)
+		objects[i] = darena_malloc(arena, 16);
+	for (size_t i = 0; i < ARRAY_SIZE(objects); i++)
+		darena_free(arena, objects[i]);
+	child = start_actor(play_scene);
+	while (count_empty_words_of_bin_0() == 5)
+		assert_true(take_step(child));
+	assert_ptr_equal(darena_malloc(arena, 16), objects[59]);
+	while (take_step(child))
+		continue;
+	assert_int_equal(darena_usable_size(arena, objects[59]), 16);
+	assert_int_equal(stage_of(arena)->spare, 0);
+	assert_ok(darena_check(arena));
+}
+
 int run_step_tests(void)
 {
 	const struct CMUnitTest tests[] = {
 		CASE(arena_killed_in_malloc),
 		CASE(arena_killed_in_free),
+		CASE(arena_killed_in_free_of_the_only_room),
 		CASE(arena_killed_in_realloc),
 		CASE(arena_killed_in_malloc_into),
 		CASE(arena_killed_in_set_root),
@@ -346,6 +404,7 @@ int run_step_tests(void)
 		CASE(arena_killed_in_recovery),
 		CASE(arena_killed_in_formatting),
 		CASE(arena_ref_taken_from_a_dying_linker_stays_valid),
+		CASE(arena_span_survives_a_race_with_its_release),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
