@@ -6,7 +6,7 @@ ARENA_SUITES := open allocation collect inspect debug damage model member step
 ARENA_PEER ?= $(ARENA_TESTS)/peer
 
 PACKAGES += libcmocka-dev
-FULL_PACKAGES += clang libclang-rt-dev gcc-12-multilib
+FULL_PACKAGES += clang libclang-rt-dev gcc-i686-linux-gnu libc6-dev-i386-cross
 
 # On the host, over memfds. Binding at load keeps the dynamic linker out of the stepped calls.
 
@@ -36,7 +36,7 @@ check-arena-tsan:
 	@$(MAKE) check-arena BUILD=$(BUILD)/arena-tsan SUITES=model CFLAGS='-O1 -g -fsanitize=thread'
 
 check-arena-32:
-	@$(PREPARE) BUILD=$(BUILD)/arena-32 CC='gcc-12 -m32 -idirafter /usr/include/x86_64-linux-gnu' \
+	@$(PREPARE) BUILD=$(BUILD)/arena-32 CC=i686-linux-gnu-gcc LDFLAGS=-static \
 		$(BUILD)/arena-32/tests/arena/peer
 	@TEST_FILTER='*another_program' $(MAKE) check-arena SUITES=member \
 		ARENA_PEER=$(BUILD)/arena-32/tests/arena/peer
@@ -59,14 +59,15 @@ FULL_STAGES += check-arena,SCALE=full check-arena-asan check-arena-tsan check-ar
 
 # In the guest, over heaps.
 
-$(ARENA_TESTS)/test_arena: $(ARENA_TESTS)/test_arena.o $(ARENA_RIG) $(ARENA_SHARED) $(USER_SHARED)
-	$(LINK) -o $@ $^ -lcmocka
+$(ARENA_TESTS)/test_arena: $(ARENA_TESTS)/test_arena.o $(ARENA_RIG) $(ARENA_STATIC) $(USER_SHARED)
+	$(LINK) -o $@ $^ $(CMOCKA_LIBS)
 
 $(ARENA_TESTS)/arena-sample: $(ARENA_TESTS)/arena-sample.o $(ARENA_STATIC)
 	$(LINK) -o $@ $^
 
 GUEST_TOOLS += $(BUILD)/$(ARENA_SONAME) $(KVSTORE) $(ARENA_TESTS)/arena-sample
-GUEST_TESTS += $(ARENA_TESTS)/test_arena tests/arena/test_arena_tools.sh
+PORTABLE_TESTS += $(ARENA_TESTS)/test_arena
+GUEST_TESTS += tests/arena/test_arena_tools.sh
 
 # The benchmark: the same workloads, linked with each allocator.
 
