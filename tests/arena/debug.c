@@ -31,14 +31,14 @@ TEST(arena_scribbles_on_request)
 	verify_scribbling(new_arena(MIB));
 }
 
-static bool write_faults(volatile char *address)
+static bool write_faults(char *address)
 {
 	pid_t child = fork_child();
 	int status;
 
 	if (!child) {
 		prctl(PR_SET_DUMPABLE, 0);
-		*address = 0;
+		__atomic_store_n(address, 0, __ATOMIC_SEQ_CST);
 		_exit(0);
 	}
 	status = await_child(child);

@@ -84,10 +84,11 @@ static void inflict(struct wound wound)
 
 static int read_extent(const struct darena_extent *extent, void *arena)
 {
-	const volatile char *bytes = darena_ptr(arena, extent->ref);
+	const char *bytes = darena_ptr(arena, extent->ref);
 
-	(void)bytes[0];
-	(void)bytes[extent->size - 1];
+	/* Acquiring loads cannot be optimized away. */
+	__atomic_load_n(bytes, __ATOMIC_ACQUIRE);
+	__atomic_load_n(bytes + extent->size - 1, __ATOMIC_ACQUIRE);
 	return 0;
 }
 

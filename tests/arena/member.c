@@ -20,6 +20,12 @@
 
 static struct region region;
 
+static darena_t *new_arena_in_region(void)
+{
+	region = new_region(MIB);
+	return open_arena(region, DARENA_CREATE);
+}
+
 /* Returns a child that has run @act and stopped. */
 static pid_t child_after(void (*act)(darena_t *arena), darena_t *arena)
 {
@@ -69,10 +75,8 @@ static void only_read(darena_t *arena)
 
 TEST(arena_is_not_busy_for_readers_or_its_own_process)
 {
-	darena_t *arena;
+	darena_t *arena = new_arena_in_region();
 
-	region = new_region(256 * KIB);
-	arena = open_arena(region, DARENA_CREATE);
 	child_after(only_read, arena);
 	open_arena(region, 0);
 	assert_ok(darena_collect(arena, NULL));
@@ -111,10 +115,8 @@ static void open_in_a_thread(darena_t *arena)
 
 TEST(arena_membership_outlives_the_opening_thread)
 {
-	darena_t *arena;
+	darena_t *arena = new_arena_in_region();
 
-	region = new_region(256 * KIB);
-	arena = open_arena(region, DARENA_CREATE);
 	verify_busy_until_killed(arena, child_after(open_in_a_thread, arena));
 }
 
@@ -195,12 +197,10 @@ static void become_pid_one(darena_t *arena, int told, int go)
 TEST(arena_sees_life_and_death_in_another_pid_namespace)
 {
 	int told[2], go[2];
-	darena_t *arena;
+	darena_t *arena = new_arena_in_region();
 	char byte;
 	pid_t child;
 
-	region = new_region(MIB);
-	arena = open_arena(region, DARENA_CREATE);
 	assert_true(!pipe(told) && !pipe(go));
 	child = fork_child();
 	if (!child) {
@@ -258,11 +258,9 @@ static void reopen_without_locks(darena_t *arena)
 
 TEST(arena_works_where_file_locks_are_refused)
 {
-	darena_t *arena;
+	darena_t *arena = new_arena_in_region();
 	pid_t child;
 
-	region = new_region(MIB);
-	arena = open_arena(region, DARENA_CREATE);
 	child = child_after(reopen_without_locks, arena);
 	assert_int_equal(stats_of(arena).objects, 1);
 	assert_int_equal(stats_of(arena).recoveries, 1);
@@ -307,11 +305,9 @@ static void stop_under_the_lock_as_a_pid(darena_t *arena)
 
 TEST(arena_does_not_wait_for_ever_on_a_pid)
 {
-	darena_t *arena;
+	darena_t *arena = new_arena_in_region();
 	pid_t child;
 
-	region = new_region(MIB);
-	arena = open_arena(region, DARENA_CREATE);
 	child = child_after(stop_under_the_lock_as_a_pid, arena);
 	assert_status(darena_check(arena), TIMEOUT);
 	kill_child(child);

@@ -72,7 +72,7 @@ static void step(struct player *player, size_t index)
 	} else if (random_below(&player->seed, 4)) {
 		darena_free(arena, record->object);
 		record->object = NULL;
-		return;
+		object = NULL;
 	} else {
 		object = darena_realloc(arena, record->object, size);
 		require(!object ||

@@ -7,8 +7,8 @@
 
 dmemctl_shows_it() {
 	start_module
-	arena-sample "$ODD" >sample
-	succeeds put sample --mode 644 <sample
+	arena-sample "$ODD" >image
+	succeeds put sample --mode 644 <image
 	user=alice
 	succeeds arena sample
 	shows_text "Root:        $ODD_QUOTED at 0x0000003000"

@@ -9,13 +9,13 @@
 #define NO_REF 0x8000000080000000ULL /* bits that keep a word and its halves from being refs */
 #define STAMP_STRIDE 32 /* words */
 
-static void stamp(darena_t *arena, volatile u64 *object, uint64_t *seed)
+static void stamp(darena_t *arena, u64 *object, uint64_t *seed)
 {
-	size_t words = darena_usable_size(arena, (void *)object) / sizeof(u64);
+	size_t words = darena_usable_size(arena, object) / sizeof(u64);
 	u64 mark = next_random(seed) | NO_REF;
 
 	for (size_t i = 0; i < words; i += STAMP_STRIDE)
-		object[i] = mark;
+		__atomic_store_n(&object[i], mark, __ATOMIC_RELEASE);
 }
 
 bool is_intact(darena_t *arena, u64 ref, bool complete)

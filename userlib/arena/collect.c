@@ -48,13 +48,14 @@ static u64 install_marks(darena_t *arena, const u64 *marks)
 	for (u32 page = 0; page < arena->pages; page++) {
 		u32 entry = load(&arena->entries[page]);
 		u32 pages = darena__extent_pages(arena, page, entry);
+		const struct cell first = { .page = page };
 
 		if (!pages)
 			continue;
 		if (!is_run(entry)) {
 			freed += install_span_marks(arena, &arena->bins[entry_bin(entry)], page,
 						    marks);
-		} else if (!is_marked(arena, marks, (struct cell){ .page = page })) {
+		} else if (!is_marked(arena, marks, first)) {
 			darena__change_pages(arena, page, pages, 0);
 			freed += (u64)pages * PAGE_BYTES;
 		}

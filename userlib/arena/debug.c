@@ -54,9 +54,10 @@ static u32 flag_named(const char *word, size_t length)
 		{ "scribble", DARENA_SCRIBBLE },
 		{ "guard", DARENA_GUARD },
 		{ "log", DARENA_LOG },
+		{ NULL, 0 },
 	};
 
-	for (size_t i = 0; i < sizeof(known) / sizeof(known[0]); i++)
+	for (size_t i = 0; known[i].name; i++)
 		if (strlen(known[i].name) == length && !strncasecmp(word, known[i].name, length))
 			return known[i].flag;
 	return 0;

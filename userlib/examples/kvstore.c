@@ -31,8 +31,8 @@
 
 /* Objects hold refs, never pointers: each process maps the heap somewhere else. */
 struct table {
-	u64 locks;
 	_Atomic u64 buckets[BUCKETS];
+	u64 locks;
 };
 
 struct node {
@@ -136,6 +136,13 @@ static _Atomic u64 *find(size_t bucket, const char *key)
 	return link;
 }
 
+static void free_node(struct node *node)
+{
+	if (node)
+		darena_free(arena, darena_ptr(arena, node->pair));
+	darena_free(arena, node);
+}
+
 static void set(const char *key, const char *value)
 {
 	char *pair = or_full(darena_malloc_noptr(arena, strlen(key) + strlen(value) + 2));
@@ -157,10 +164,7 @@ static void set(const char *key, const char *value)
 		fresh->next = node->next;
 	*link = darena_ref(arena, fresh);
 	unlock_bucket(bucket);
-	if (node) {
-		darena_free(arena, darena_ptr(arena, node->pair));
-		darena_free(arena, node);
-	}
+	free_node(node);
 }
 
 /* Returns a copy of the value for the caller to free, or NULL. */
@@ -191,10 +195,7 @@ static bool erase(const char *key)
 	if (node)
 		*link = node->next;
 	unlock_bucket(bucket);
-	if (node) {
-		darena_free(arena, darena_ptr(arena, node->pair));
-		darena_free(arena, node);
-	}
+	free_node(node);
 	return node;
 }
 
@@ -203,9 +204,11 @@ static size_t for_each_pair(void (*visit)(const char *key, const char *value))
 	size_t count = 0;
 
 	for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
+		struct node *node;
+
 		lock_bucket(bucket);
-		for (struct node *node = darena_ptr(arena, table->buckets[bucket]); node;
-		     node = darena_ptr(arena, node->next), count++) {
+		node = darena_ptr(arena, table->buckets[bucket]);
+		for (; node; node = darena_ptr(arena, node->next), count++) {
 			char *pair = darena_ptr(arena, node->pair);
 
 			visit(pair, value_of(pair));

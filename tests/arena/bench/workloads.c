@@ -22,11 +22,11 @@
 #define BATCHES 16
 
 struct meeting {
-	pthread_barrier_t start;
-	double partner_ns;
 	_Alignas(64) atomic_uint produced;
 	_Alignas(64) atomic_uint consumed;
 	_Alignas(64) void *queue[BATCHES][BATCH];
+	pthread_barrier_t start;
+	double partner_ns;
 };
 
 static struct meeting *meeting;
@@ -42,12 +42,12 @@ static double now_ns(clockid_t clock)
 
 static inline void *make_object(uint64_t random)
 {
-	volatile char *object = bench_malloc(sizes[random >> 48]);
+	char *object = bench_malloc(sizes[random >> 48]);
 
 	if (!object)
 		errx(1, "out of memory");
 	*object = 1;
-	return (void *)object;
+	return object;
 }
 
 static void churn_steps(void **objects, uint64_t seed, int steps)
