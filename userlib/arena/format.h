@@ -24,7 +24,7 @@ typedef u64 word_t __attribute__((aligned(8)));
 #define MAX_LANES 16U
 
 #define CLASS_COUNT 36U
-#define BIN_COUNT (2 * CLASS_COUNT) /* a bin is 2 * class, plus 1 for noptr */
+#define BIN_COUNT 72U /* a bin is 2 * class, plus 1 for noptr */
 #define BIN_LIMIT 128U /* what the 7 bits of a stored bin can say */
 #define SMALL_MAX 16384U
 

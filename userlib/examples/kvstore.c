@@ -204,14 +204,13 @@ static size_t for_each_pair(void (*visit)(const char *key, const char *value))
 	size_t count = 0;
 
 	for (size_t bucket = 0; bucket < BUCKETS; bucket++) {
-		struct node *node;
-
 		lock_bucket(bucket);
-		node = darena_ptr(arena, table->buckets[bucket]);
-		for (; node; node = darena_ptr(arena, node->next), count++) {
+		for (u64 ref = table->buckets[bucket]; ref; count++) {
+			const struct node *node = darena_ptr(arena, ref);
 			char *pair = darena_ptr(arena, node->pair);
 
 			visit(pair, value_of(pair));
+			ref = node->next;
 		}
 		unlock_bucket(bucket);
 	}
