@@ -199,7 +199,7 @@ static bool erase(const char *key)
 	return node;
 }
 
-static size_t for_each_pair(void (*visit)(const char *key, const char *value))
+static size_t visit_pairs(void (*visit)(const char *key, const char *value))
 {
 	size_t count = 0;
 
@@ -324,7 +324,7 @@ static void stress(long kills)
 		freed += recover();
 	}
 	printf("%ld kills, %zu keys intact, %llu leaked bytes collected\n", kills,
-	       for_each_pair(verify_pair), freed);
+	       visit_pairs(verify_pair), freed);
 }
 
 static long parse_kills(const char *text)
@@ -363,7 +363,7 @@ int main(int argc, char **argv)
 		found = erase(argv[3]);
 	} else if (is_command(argc, argv, "list", 0)) {
 		open_store(argv[1], false);
-		for_each_pair(print_pair);
+		visit_pairs(print_pair);
 	} else if (is_command(argc, argv, "recover", 0)) {
 		open_store(argv[1], false);
 		printf("%llu leaked bytes collected\n", recover());
