@@ -198,16 +198,17 @@ static void race(const struct work *work, const struct peer *peer)
 		ours[i] = time_round(work->ours);
 		theirs[i] = time_round(peer->work);
 	}
-	compare(work->name, percentile(ours, ROUNDS, 50), peer->name, percentile(theirs, ROUNDS, 50),
-		peer->target);
+	compare(work->name, percentile(ours, ROUNDS, 50), peer->name,
+		percentile(theirs, ROUNDS, 50), peer->target);
 }
 
 /* The kernel does less for a page that is mapped already, as a publisher's would be. */
 static void race_with_publishers(int segment)
 {
-	static const struct work work = {
-		"the same, while mapped elsewhere", 0, our_attach, { { "POSIX shm", posix_attach, 0 } }
-	};
+	static const struct work work = { "the same, while mapped elsewhere",
+					  0,
+					  our_attach,
+					  { { "POSIX shm", posix_attach, 0 } } };
 	void *theirs = mmap(NULL, LARGE, PROT_READ, MAP_SHARED | MAP_POPULATE, segment, 0), *ours;
 	u64 length;
 

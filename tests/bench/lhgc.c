@@ -36,7 +36,8 @@ static double written_scan_cost(D_HEAP_POINTER *heaps, size_t count)
 
 	for (size_t scan = 0; scan < SCANS; scan++) {
 		for (size_t i = 0; i < count; i++)
-			need_ok(DWriteHeap(heaps[i], 8 * MIB / (count < 33 ? 33 : count), bytes, 1));
+			need_ok(DWriteHeap(heaps[i], 8 * MIB / (count < 33 ? 33 : count), bytes,
+					   1));
 		need_ok(dmemory_collect(0));
 		pauses[scan] = (double)stats_now().pause_last_ns;
 	}
@@ -59,7 +60,8 @@ void bench_scans(void)
 	unsigned long long wakeups;
 	char text[16];
 
-	printf("\n%-14s %14s %10s %22s\n", "Heaps", "scan, all idle", "a heap", "worst, all written");
+	printf("\n%-14s %14s %10s %22s\n", "Heaps", "scan, all idle", "a heap",
+	       "worst, all written");
 	set_parameter("idle_scans", "1");
 	for (size_t i = 0; i < COUNT(counts); i++) {
 		size_t count = heaps_that_fit(counts[i]);
@@ -78,7 +80,8 @@ void bench_scans(void)
 	usleep(100000);
 	wakeups = lhgc_wakeups();
 	sleep(2);
-	printf("Wake-ups in 2 s with an empty block and scan_ms=1: %llu\n", lhgc_wakeups() - wakeups);
+	printf("Wake-ups in 2 s with an empty block and scan_ms=1: %llu\n",
+	       lhgc_wakeups() - wakeups);
 	snprintf(text, sizeof(text), "%u", before.scan_ms);
 	set_parameter("scan_ms", text);
 	snprintf(text, sizeof(text), "%u", before.idle_scans);
@@ -112,8 +115,9 @@ static void *compact(void *unused)
 
 static void report(const char *call, const char *during, double *times, size_t count)
 {
-	printf("%-18s %-12s %10.0f %10.0f %10.0f %10zu\n", call, during, percentile(times, count, 50),
-	       percentile(times, count, 99), percentile(times, count, 100), count);
+	printf("%-18s %-12s %10.0f %10.0f %10.0f %10zu\n", call, during,
+	       percentile(times, count, 50), percentile(times, count, 99),
+	       percentile(times, count, 100), count);
 }
 
 static void time_calls_during(const char *name, void *(*disturbance)(void *unused))
@@ -150,7 +154,8 @@ void bench_latency(void)
 		need_ok(DCloseHeap(heaps[i]));
 		heaps[i] = NULL;
 	}
-	printf("\n%-18s %-12s %10s %10s %10s %10s\n", "Latency", "during", "p50", "p99", "max", "calls");
+	printf("\n%-18s %-12s %10s %10s %10s %10s\n", "Latency", "during", "p50", "p99", "max",
+	       "calls");
 	time_calls_during("nothing", rest);
 	time_calls_during("scans", scan);
 	time_calls_during("compaction", compact);

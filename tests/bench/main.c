@@ -158,7 +158,8 @@ static void run(const char *name)
 			return;
 		}
 	}
-	errx(2, "usage: dmemory-bench [--icount] calls|scale|fork|scans|memory|latency|threads|churn...");
+	errx(2,
+	     "usage: dmemory-bench [--icount] calls|scale|fork|scans|memory|latency|threads|churn...");
 }
 
 int main(int argc, char **argv)

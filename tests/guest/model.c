@@ -2,7 +2,8 @@
 /* The model's state. It counts by searching, so that it shares no shortcut with the module. */
 #include "model.h"
 
-#define EACH(item, array) for (typeof(&(array)[0]) item = (array); item < (array) + COUNT(array); item++)
+#define EACH(item, array) \
+	for (typeof(&(array)[0]) item = (array); item < (array) + COUNT(array); item++)
 
 struct model_heap model_heaps[MODEL_SLOTS];
 struct model_worker model_workers[WORKERS];
@@ -106,8 +107,8 @@ void model_settle(struct model_heap *heap, bool closed)
 void model_collect(bool idle_too)
 {
 	EACH(heap, model_heaps)
-		if (model_is_orphan(heap) ||
-		    (idle_too && heap->id && !heap->pinned && !heap->shared && !model_exports(heap)))
+		if (model_is_orphan(heap) || (idle_too && heap->id && !heap->pinned &&
+					      !heap->shared && !model_exports(heap)))
 			model_remove(heap);
 }
 

@@ -27,7 +27,11 @@ struct model_heap {
 };
 
 struct model_hold {
-	enum { HOLD_NONE, HOLD_LIVE, HOLD_COLLECTED } state;
+	enum {
+		HOLD_NONE,
+		HOLD_LIVE,
+		HOLD_COLLECTED
+	} state;
 	dh_heap_t handle; /* kept after a close, to be tried again */
 	struct model_heap *heap;
 	bool read_only;

@@ -10,7 +10,7 @@
 static struct {
 	sem_t asked[WORKERS], answered;
 	struct request request;
-} *mailbox;
+} * mailbox;
 
 static struct {
 	void *address;
@@ -116,7 +116,8 @@ pid_t worker_start(int index, uid_t uid)
 
 void worker_call(int index, struct request *request)
 {
-	size_t size = offsetof(struct request, bytes) + (request->size < IO_MAX ? request->size : IO_MAX);
+	size_t size = offsetof(struct request, bytes) +
+		      (request->size < IO_MAX ? request->size : IO_MAX);
 
 	memcpy(&mailbox->request, request, size);
 	sem_post(&mailbox->asked[index]);

@@ -27,7 +27,7 @@ static struct {
 	atomic_int parked;
 	atomic_bool failed;
 	atomic_bool seeded;
-} *board;
+} * board;
 
 static u64 seed;
 static __thread u64 random_state;

@@ -31,7 +31,7 @@
 #define MIB (1024 * 1024ULL)
 #define CAPACITY DHEAP_BLOCK_DATA_SIZE
 #define SLOTS 63
-#define SPAN(slots) ((slots) * 266240ULL - PAGE) /* the largest heap in so many slots */
+#define SPAN(slots) ((slots)*266240ULL - PAGE) /* the largest heap in so many slots */
 #define ALICE 1000
 #define BOB 1001
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -53,13 +53,13 @@ void rig_add(const char *name, void (*body)(void), const char *parameters);
 #define assert_status(call, name) \
 	assert_string_equal(dmemory_strstatus(call), dmemory_strstatus(DEPRESSURE_##name))
 #define assert_ok(call) assert_status(call, STATUS_OK)
-#define assert_errno(call, error)                       \
-	do {                                            \
-		long result_ = (long)(call);            \
-		int errno_ = errno;                     \
-							\
-		assert_int_equal(result_, -1);          \
-		assert_int_equal(errno_, error);        \
+#define assert_errno(call, error)                \
+	do {                                     \
+		long result_ = (long)(call);     \
+		int errno_ = errno;              \
+                                                 \
+		assert_int_equal(result_, -1);   \
+		assert_int_equal(errno_, error); \
 	} while (0)
 
 void skip_test(const char *why) __attribute__((noreturn));
@@ -97,8 +97,9 @@ void await_step(int step);
 
 double seconds_now(void);
 void rig_keep_waiting(double since, const char *what);
-#define WAIT_UNTIL(condition) \
-	for (double since_ = seconds_now(); !(condition);) rig_keep_waiting(since_, #condition)
+#define WAIT_UNTIL(condition)                              \
+	for (double since_ = seconds_now(); !(condition);) \
+	rig_keep_waiting(since_, #condition)
 
 /* The module. */
 

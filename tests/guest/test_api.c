@@ -166,8 +166,10 @@ TEST(bytes_come_back_and_used_is_the_furthest_write)
 TEST(a_range_past_the_capacity_changes_nothing)
 {
 	static const u64 ranges[][2] = {
-		{ CAPACITY, 1 }, { CAPACITY - 1, 2 }, { 0, CAPACITY + 1 }, { ~0ULL, 2 },
-		{ 2, ~0ULL },	 { 1ULL << 32, 1 },   { 0, 1ULL << 32 },   { 1ULL << 63, 1ULL << 63 },
+		{ CAPACITY, 1 },     { CAPACITY - 1, 2 },
+		{ 0, CAPACITY + 1 }, { ~0ULL, 2 },
+		{ 2, ~0ULL },	     { 1ULL << 32, 1 },
+		{ 0, 1ULL << 32 },   { 1ULL << 63, 1ULL << 63 },
 	};
 	static char buffer[CAPACITY + 1] = "not zero";
 	D_HEAP_POINTER heap = create(0);

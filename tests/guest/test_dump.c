@@ -42,7 +42,8 @@ TEST(users_text_stays_one_quoted_value)
 	assert_ok(DShareHeap(heap, name, 0600, DHEAP_LINGER_FOREVER, 0));
 	dump = dump_text();
 	assert_int_equal(count_lines(dump), 2);
-	assert_non_null(strstr(dump, " source=\"a\\x0aslot=9 \\x22\\x5c\\x1b[2J\\xff\\xc3\\x7f\" "));
+	assert_non_null(
+		strstr(dump, " source=\"a\\x0aslot=9 \\x22\\x5c\\x1b[2J\\xff\\xc3\\x7f\" "));
 	assert_int_equal(strlen(strstr(dump, " name=")), strlen(" name=\"\"\n") + 4 * 255);
 	assert_string_equal(read_file(DUMP_PATH), dump);
 }

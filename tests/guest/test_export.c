@@ -62,7 +62,8 @@ TEST(the_descriptor_works_like_a_fixed_size_memfd)
 	assert_string_equal(text, "loworld");
 	assert_int_equal(pwrite(fd, "J", 1, 0), 1);
 	assert_int_equal(pread(fd, text, 1, 1LL << 40), 0);
-	assert_errno(pread(fd, mmap(NULL, PAGE, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, 0), EFAULT);
+	assert_errno(pread(fd, mmap(NULL, PAGE, 0, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, 0),
+		     EFAULT);
 	assert_ok(DReadHeap(heap, 0, text, 10));
 	assert_string_equal(text, "Jelloworld");
 
@@ -79,8 +80,8 @@ TEST(the_descriptor_works_like_a_fixed_size_memfd)
 TEST(no_offset_or_length_reaches_a_header)
 {
 	static const u64 ranges[][2] = {
-		{ 0, CAPACITY + 1 },	      { CAPACITY, PAGE },	 { CAPACITY - PAGE, 2 * PAGE },
-		{ CAPACITY + PAGE, PAGE },    { 1ULL << 32, PAGE },	 { 1ULL << 43, PAGE },
+		{ 0, CAPACITY + 1 },	   { CAPACITY, PAGE },	 { CAPACITY - PAGE, 2 * PAGE },
+		{ CAPACITY + PAGE, PAGE }, { 1ULL << 32, PAGE }, { 1ULL << 43, PAGE },
 		{ (u64)-PAGE, 2 * PAGE },
 	};
 	int fd = export_heap(create(0), 0);

@@ -68,8 +68,10 @@ OPERATION(op_open_device, open(DMEMORY_DEVICE, O_RDWR))
 OPERATION(op_version, CALL(VERSION, dmemory_version_args, 0))
 OPERATION(op_create, CALL(CREATE, dmemory_create_args, .source = POINTER("test")))
 OPERATION(op_close, CALL(CLOSE, dmemory_close_args, private_heap->generation))
-OPERATION(op_read, CALL(READ, dmemory_io_args, private_heap->generation, 0, POINTER(buffer), WRITTEN))
-OPERATION(op_write, CALL(WRITE, dmemory_io_args, named_heap->generation, 8, POINTER(buffer), WRITTEN))
+OPERATION(op_read,
+	  CALL(READ, dmemory_io_args, private_heap->generation, 0, POINTER(buffer), WRITTEN))
+OPERATION(op_write,
+	  CALL(WRITE, dmemory_io_args, named_heap->generation, 8, POINTER(buffer), WRITTEN))
 OPERATION(op_pin, CALL(PIN, dmemory_pin_args, private_heap->generation, DHEAP_PINNED, 0))
 OPERATION(op_clone, CALL(CLONE, dmemory_clone_args, 0))
 OPERATION(op_counters, CALL(COUNTERS, dmemory_counters_args, 0))

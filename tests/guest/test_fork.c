@@ -92,7 +92,8 @@ TEST(if_the_copy_fails_the_childs_handles_are_undefined)
 
 TEST(a_sandbox_that_forbids_the_device_still_passes_holds_on)
 {
-	struct landlock_ruleset_attr no_files = { .handled_access_fs = LANDLOCK_ACCESS_FS_READ_FILE };
+	struct landlock_ruleset_attr no_files = { .handled_access_fs =
+							  LANDLOCK_ACCESS_FS_READ_FILE };
 	long rules = syscall(SYS_landlock_create_ruleset, &no_files, sizeof(no_files), 0);
 	D_HEAP_POINTER heap = create(0);
 
@@ -160,7 +161,8 @@ static int usurp_descriptor(const char *path)
 
 TEST(a_reused_descriptor_number_is_left_alone)
 {
-	static const char *const paths[] = { "/dev/null", "/dev/urandom", "/command", DMEMORY_DEVICE };
+	static const char *const paths[] = { "/dev/null", "/dev/urandom", "/command",
+					     DMEMORY_DEVICE };
 
 	for (size_t i = 0; i < COUNT(paths); i++) {
 		/* A fork, a call on a handle or a create may be the first to notice. */

@@ -172,5 +172,6 @@ TEST_WITH(the_latest_4096_collected_holds_are_remembered, "size_mb=128 scan_ms=1
 		assert_status(DReadHeap(heaps[2], 0, &byte, 1), HEAP_DESTROYED_BY_LHGC);
 	for (size_t i = 0; i < COUNT(heaps); i++)
 		assert_int_equal(DReadHeap(heaps[i], 0, &byte, 1),
-				 i < 2 ? DEPRESSURE_HEAP_UNDEFINED : DEPRESSURE_HEAP_DESTROYED_BY_LHGC);
+				 i < 2 ? DEPRESSURE_HEAP_UNDEFINED :
+					 DEPRESSURE_HEAP_DESTROYED_BY_LHGC);
 }

@@ -27,10 +27,12 @@ TEST(a_program_needs_no_library)
 	create.holder = version.holder;
 	assert_int_equal(ioctl(fd, DMEMORY_IOC_CREATE, &create), 0);
 	assert_int_equal(ioctl(fd, DMEMORY_IOC_WRITE,
-			       &(struct dmemory_io_args){ create.handle.generation, 5, POINTER("hi"), 2 }),
+			       &(struct dmemory_io_args){ create.handle.generation, 5,
+							  POINTER("hi"), 2 }),
 			 0);
 	assert_int_equal(ioctl(fd, DMEMORY_IOC_READ,
-			       &(struct dmemory_io_args){ create.handle.generation, 5, POINTER(text), 2 }),
+			       &(struct dmemory_io_args){ create.handle.generation, 5,
+							  POINTER(text), 2 }),
 			 0);
 	assert_string_equal(text, "hi");
 	assert_int_equal(ioctl(fd, DMEMORY_IOC_CLOSE, &create.handle.generation), 0);
@@ -139,7 +141,8 @@ static void random_ioctl(int fd, unsigned int successes[COMMANDS])
 	size_t chosen = random_below(COMMANDS);
 	unsigned long command = commands[chosen];
 	static u64 args[(IOCSIZE_MASK >> _IOC_SIZESHIFT) / 8 + 1];
-	void *pointer = random_below(20) ? (void *)args : (void *)(uintptr_t)(scratch + SCRATCH - 8);
+	void *pointer = random_below(20) ? (void *)args :
+					   (void *)(uintptr_t)(scratch + SCRATCH - 8);
 	int result;
 
 	for (size_t i = 0; i < 8; i++)

@@ -473,7 +473,8 @@ TEST_WITH(lhgc_rests_nine_times_as_long_as_it_scans, "size_mb=256 scan_ms=1")
 	elapsed += seconds_now();
 	/* The latest scan's rest is still to come, and the first may have begun earlier. */
 	assert_true((double)(after.pause_total_ns - before.pause_total_ns - after.pause_last_ns) *
-			    9 / 1e9 <= elapsed);
+			    9 / 1e9 <=
+		    elapsed);
 }
 
 TEST(last_hash_is_the_xxh64_of_the_used_bytes)

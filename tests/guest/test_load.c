@@ -30,7 +30,8 @@ TEST_WITH(a_bad_parameter_fails_the_load_and_is_named, NULL)
 		{ "size_mb=4294967312", "not \"4294967312\"" },
 		{ "scan_ms=0", "scan_ms must be a whole number from 1" },
 		{ "idle_scans=soon", "idle_scans must be a whole number from 0" },
-		{ "idle_policy=often", "idle_policy must be pressure, always or never, not \"often\"" },
+		{ "idle_policy=often",
+		  "idle_policy must be pressure, always or never, not \"often\"" },
 		{ "fit=next", "fit must be first, best or worst" },
 		{ "user_quota_pct=101", "user_quota_pct must be a whole number from 1 to 100" },
 	};
@@ -100,7 +101,8 @@ static void race(int role, unsigned int *successes)
 	char text[PAGE];
 
 	for (;; usleep(2000)) {
-		int fd = open(role == 0 ? DUMP_PATH : DMEMORY_DEVICE, role == 0 ? O_RDONLY : O_RDWR);
+		int fd = open(role == 0 ? DUMP_PATH : DMEMORY_DEVICE,
+			      role == 0 ? O_RDONLY : O_RDWR);
 		struct dmemory_create_args args = { .source = POINTER("race") };
 
 		if (role == 0 && read(fd, text, sizeof(text)) > 0) {

@@ -325,9 +325,9 @@ static const struct {
 	void (*run)(void);
 	unsigned int per_mille;
 } steps[] = {
-	{ step_create, 130 }, { step_close, 130 },  { step_write, 180 },   { step_read, 200 },
-	{ step_pin, 30 },     { step_share, 80 },   { step_open, 80 },	   { step_unlink, 25 },
-	{ step_mapping, 110 }, { step_fork, 10 },   { step_kill, 10 },	   { step_collect, 10 },
+	{ step_create, 130 },  { step_close, 130 }, { step_write, 180 }, { step_read, 200 },
+	{ step_pin, 30 },      { step_share, 80 },  { step_open, 80 },	 { step_unlink, 25 },
+	{ step_mapping, 110 }, { step_fork, 10 },   { step_kill, 10 },	 { step_collect, 10 },
 	{ step_age, 5 },
 };
 

@@ -5,7 +5,7 @@
 TEST(capacity_is_exact_and_takes_the_fewest_slots)
 {
 	static const u64 cases[][2] = {
-		{ 1, 1 },	{ 5000, 1 },	    { CAPACITY, 1 },	   { CAPACITY + 1, 2 },
+		{ 1, 1 },	{ 5000, 1 },	    { CAPACITY, 1 },	    { CAPACITY + 1, 2 },
 		{ SPAN(2), 2 }, { SPAN(2) + 1, 3 }, { SPAN(SLOTS), SLOTS },
 	};
 	D_HEAP_POINTER heap;
@@ -210,7 +210,8 @@ TEST(nowait_is_refused_until_the_compaction_is_over)
 	export_heap(heaps[41], 0);
 	assert_ok(DCreateHeapEx("test", 0, DHEAP_NOWAIT, &heap));
 	assert_status(DCreateHeapEx("test", SPAN(30), DHEAP_NOWAIT, &heap), BUSY);
-	WAIT_UNTIL((status = DCreateHeapEx("test", SPAN(30), DHEAP_NOWAIT, &heap)) != DEPRESSURE_BUSY);
+	WAIT_UNTIL((status = DCreateHeapEx("test", SPAN(30), DHEAP_NOWAIT, &heap)) !=
+		   DEPRESSURE_BUSY);
 	assert_status(status, NO_FREE_HEAPS);
 	assert_ok(DCreateHeapEx("test", SPAN(21), DHEAP_NOWAIT, &heap));
 }

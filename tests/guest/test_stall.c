@@ -33,7 +33,8 @@ static void start_stall(D_HEAP_POINTER heap, bool writing)
 	stall.faults = (int)syscall(SYS_userfaultfd, 0);
 	stall.page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	range.range.start = POINTER(stall.page);
-	assert_int_equal(ioctl(stall.faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }), 0);
+	assert_int_equal(ioctl(stall.faults, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }),
+			 0);
 	assert_int_equal(ioctl(stall.faults, UFFDIO_REGISTER, &range), 0);
 	assert_int_equal(pthread_create(&stall.thread, NULL, copy, NULL), 0);
 	assert_int_equal(read(stall.faults, &fault, sizeof(fault)), sizeof(fault));

@@ -14,8 +14,9 @@ static atomic_uint *rounds;
 static D_HEAP_POINTER create_filled(u32 flags)
 {
 	D_HEAP_POINTER heap;
-	dstatus_t status =
-		DCreateHeapEx("storm", random_below(4) ? 1 + random_below(20000) : LARGEST, flags, &heap);
+	dstatus_t status = DCreateHeapEx("storm",
+					 random_below(4) ? 1 + random_below(20000) : LARGEST, flags,
+					 &heap);
 
 	if (status == DEPRESSURE_NO_FREE_HEAPS)
 		return NULL;
@@ -56,7 +57,8 @@ static void work_once(D_HEAP_POINTER *inherited)
 	case 2:
 		heap = create_filled(DHEAP_PINNED);
 		if (heap)
-			assert_ok(DShareHeap(heap, name, 0600, random_below(2) * DHEAP_LINGER_FOREVER,
+			assert_ok(DShareHeap(heap, name, 0600,
+					     random_below(2) * DHEAP_LINGER_FOREVER,
 					     DHEAP_REPLACE));
 		break;
 	default:
@@ -103,7 +105,8 @@ TEST_WITH(no_surviving_heap_has_a_wrong_byte, "scan_ms=1 idle_scans=3 idle_polic
 		workers[i] = start_worker(kept, 1 + i);
 
 	for (unsigned int done = 0; done < kills; done++) {
-		pid_t *victim = &workers[random_below(WORKERS)], stopped = workers[random_below(WORKERS)];
+		pid_t *victim = &workers[random_below(WORKERS)],
+		      stopped = workers[random_below(WORKERS)];
 		D_HEAP_POINTER *renewed = &kept[random_below(KEPT)], fresh;
 		unsigned int target = *rounds + random_below(6);
 

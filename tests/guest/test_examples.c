@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: MIT
+/* The example programs, run and killed as their comments promise they can be. */
+#include <sys/wait.h>
+
+#include "rig.h"
+
+#define FRAMES 60
+#define FRAMES_TEXT "60"
+#define OUTPUT "/tmp/example-output"
+
+static pid_t start(const char *command)
+{
+	pid_t pid;
+
+	IN_BACKGROUND(pid) {
+		int output = open(OUTPUT, O_WRONLY | O_APPEND);
+
+		assert_int_equal(dup2(output, STDOUT_FILENO) + dup2(output, STDERR_FILENO), 3);
+		execlp("sh", "sh", "-c", command, NULL);
+		fail();
+	}
+	return pid;
+}
+
+static void clear_output(void)
+{
+	close(creat(OUTPUT, 0600));
+}
+
+static bool printed(const char *text)
+{
+	char *output = read_file(OUTPUT);
+	bool found = strstr(output, text);
+
+	free(output);
+	return found;
+}
+
+static pid_t start_side(int side)
+{
+	return start(side ? "exec frames consume " FRAMES_TEXT :
+			    "exec frames produce " FRAMES_TEXT);
+}
+
+static void assert_every_frame_came(void)
+{
+	long next = 0;
+
+	for (char *line = strtok(read_file(OUTPUT), "\n"); line; line = strtok(NULL, "\n")) {
+		assert_memory_equal(line, "frame ", 6);
+		assert_in_range(strtol(line + 6, NULL, 10), next ? next - 1 : 0, next);
+		next = strtol(line + 6, NULL, 10) + 1;
+	}
+	assert_int_equal(next, FRAMES);
+}
+
+TEST(frames_start_in_any_order)
+{
+	for (int order = 0; order < 3; order++) {
+		pid_t first, second;
+
+		clear_output();
+		first = start_side(order % 2);
+		if (order < 2)
+			WAIT_UNTIL(strstr(dump_text(), "name=\"frames\""));
+		second = start_side(!(order % 2));
+		rig_reap(first);
+		rig_reap(second);
+		assert_every_frame_came();
+	}
+}
+
+TEST(frames_survive_the_crash_of_either_side_or_both)
+{
+	pid_t sides[2];
+
+	clear_output();
+	sides[0] = start_side(0);
+	sides[1] = start_side(1);
+	for (int round = 0; round < 6; round++) {
+		int victims = round % 3 + 1;
+		char progress[16];
+
+		snprintf(progress, sizeof(progress), "frame %d\n", 3 * round);
+		WAIT_UNTIL(printed(progress));
+		for (int side = 0; side < 2; side++)
+			if (victims >> side & 1)
+				kill_and_reap(sides[side]);
+		for (int side = 0; side < 2; side++)
+			if (victims >> side & 1)
+				sides[side] = start_side(side);
+	}
+	rig_reap(sides[0]);
+	rig_reap(sides[1]);
+	assert_every_frame_came();
+}
+
+TEST(a_killed_cache_finds_its_contents_again)
+{
+	int input[2];
+	pid_t cache;
+
+	clear_output();
+	assert_int_equal(pipe(input), 0);
+	assert_int_equal(dup2(input[0], STDIN_FILENO), STDIN_FILENO);
+	cache = start("exec cache");
+	assert_int_equal(write(input[1], "1000\n", 5), 5);
+	WAIT_UNTIL(printed("168 primes below 1000 (computed)\n"));
+	kill_and_reap(cache);
+	assert_ok(dmemory_collect(DMEMORY_COLLECT_IDLE));
+
+	clear_output();
+	rig_reap(start("printf '1000\\r\\n\\n100\\n' | cache"));
+	assert_string_equal(read_file(OUTPUT),
+			    "168 primes below 1000 (cached)\n25 primes below 100 (computed)\n");
+}
+
+TEST_WITH(the_tour_shows_lhgc_at_work, "size_mb=1 scan_ms=200 idle_scans=2")
+{
+	clear_output();
+	rig_reap(start("tour"));
+	assert_true(printed("It says: Hello"));
+	assert_true(printed("state=idle"));
+	assert_true(printed("gc_reclaimed=3 "));
+	assert_true(printed("The first handle now gives HEAP_DESTROYED_BY_LHGC"));
+}

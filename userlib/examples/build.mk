@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: MIT
+
+EXAMPLES := $(addprefix $(BUILD)/,tour cache frames)
+
+userlib: $(EXAMPLES)
+
+$(EXAMPLES): $(BUILD)/%: $(BUILD)/userlib/examples/%.o $(USER_SHARED)
+	$(LINK) -o $@ $< -L$(BUILD) -ldmemory-user
+
+DEMO_FILES = $(GUEST_MODULE) $(BUILD)/$(USER_SONAME) $(BUILD)/$(ARENA_SONAME) $(EXAMPLES) $(DMEMCTL) \
+	userlib/examples/demo.sh
+
+.PHONY: demo check-demo
+demo: packages
+	@$(PREPARE) $(DEMO_FILES)
+	@$(BOOT) -t 120 demo.sh $(DEMO_FILES)
+
+check-demo: demo
+	@echo "ok - demo"
+
+PORTABLE_TOOLS += $(EXAMPLES)
+CI_STAGES += check-demo
+FULL_STAGES += check-demo,KERNEL=6.1 check-demo,KERNEL=6.12
