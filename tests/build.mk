@@ -29,7 +29,7 @@ BOOT = tests/vm/boot.sh -k $(KERNEL) -m $(GUEST_MIB)
 # Builds its arguments in parallel. A make of its own sees the packages just installed.
 PREPARE = $(MAKE) -s --no-print-directory -j$(shell nproc)
 
-.PHONY: FORCE packages full-packages guest-files check-guest test test-full shell
+.PHONY: FORCE packages full-packages guest-files check-guest test test-ci test-full shell
 
 packages:
 	@tests/packages.sh $(PACKAGES) $(if $(filter debug,$(KERNEL)),$(DEBUG_PACKAGES))
@@ -51,6 +51,9 @@ check-guest:
 # With KERNEL or TEST given, only the guest's tests run.
 test: packages
 	@tests/stages.sh $(if $(TEST)$(filter-out file,$(origin KERNEL)),check-guest,$(TEST_STAGES))
+
+test-ci: full-packages
+	@tests/stages.sh $(CI_STAGES)
 
 test-full: full-packages
 	@tests/stages.sh $(FULL_STAGES)

@@ -21,11 +21,4 @@ for stage; do
 	cat "$output" >>"$results"
 done
 
-awk '
-	/^(not )?ok.*# SKIP/ { skipped++; next }
-	/^ok/ { passed++ }
-	/^not ok/ { failed++; print "FAILED: " $0 }
-	END {
-		printf "%d passed, %d failed%s\n", passed, failed, skipped ? ", " skipped " skipped" : ""
-		exit failed || !passed
-	}' "$results"
+"$(dirname "$0")/tally.sh" <"$results"

@@ -1,0 +1,85 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Usage: lint.sh BUILD COMPILER-FLAG...
+#
+# Runs every linter, or those named in $LINTERS, on all code.
+# shellcheck disable=SC2317 # The lint_ functions are called by name.
+set -uo pipefail
+build=$1
+shift
+user_flags=("$@")
+failed=0
+
+files() {
+	find .ci debian module tests uapi userlib -type f "$@" | sort
+}
+
+mapfile -t c_files < <(files -name '*.[ch]')
+is_kernel='^(module|uapi|tests/bench/floor|tests/planted)/'
+mapfile -t kernel_files < <(printf '%s\n' "${c_files[@]}" | grep -E "$is_kernel")
+mapfile -t user_files < <(printf '%s\n' "${c_files[@]}" | grep -Ev "$is_kernel")
+
+in_parallel() {
+	xargs -P "$(nproc)" -n 8 "$@"
+}
+
+lint_clang-format() {
+	clang-format --dry-run -Werror "${c_files[@]}"
+}
+
+lint_shellcheck() {
+	files \( -name '*.sh' -o -name '*.bash' -o -perm -100 ! -name '*.py' ! -name rules \) |
+		in_parallel shellcheck -x
+}
+
+lint_checkpatch() {
+	local checkpatch
+	# These ask for what only the kernel has, or forbid what a C library's header needs.
+	local kernel_only=NEW_TYPEDEFS,PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_ALIGNED,VOLATILE
+	kernel_only+=,ARRAY_SIZE,STRCPY,STRNCPY,SSCANF_TO_KSTRTO,NAKED_SSCANF,PREFER_FALLTHROUGH
+	checkpatch=$(tests/vm/kernel.sh debug)/build/scripts/checkpatch.pl || return
+	printf '%s\n' "${kernel_files[@]}" | in_parallel "$checkpatch" -f &&
+		printf '%s\n' "${user_files[@]}" | in_parallel "$checkpatch" --ignore "$kernel_only" -f
+}
+
+lint_kernel-doc() {
+	local kernel
+	kernel=$(tests/vm/kernel.sh 6.12) || return
+	"$kernel/build/scripts/kernel-doc" -none -Werror module/*.h uapi/*/*.h userlib/*.h userlib/*/*.h
+}
+
+# tidy FLAG...: the C files on standard input.
+tidy() {
+	grep '\.c$' | xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- "$@" 2>&1 |
+		sed '/warnings\? generated/d'
+}
+
+lint_clang-tidy() {
+	printf '%s\n' "${user_files[@]}" | tidy "${user_flags[@]}"
+}
+
+lint_clang-tidy-module() {
+	local kernel tree flags=()
+	kernel=$(tests/vm/kernel.sh 6.1) || return
+	for tree in "$kernel"/root/usr/src/*; do
+		flags+=(-isystem"$tree"/{arch/x86/,}include{,/generated}{,/uapi})
+	done
+	printf '%s\n' "${kernel_files[@]}" | tidy -nostdinc "${flags[@]}" -Iuapi -Imodule -std=gnu11 \
+		-include linux/kconfig.h -include linux/compiler_types.h -D__KERNEL__ -DMODULE \
+		-DCC_USING_FENTRY -DKBUILD_MODNAME='"dmemory"' -DDMEMORY_VERSION='"0"'
+}
+
+# Debian's sparse cannot read the headers of newer kernels.
+lint_sparse() {
+	tests/vm/module.sh 6.1 "$build/module/sparse" . C=2 CF=-Wsparse-error 2>&1 | (! grep .)
+}
+
+for linter in ${LINTERS:-$(compgen -A function lint_ | cut -d_ -f2)}; do
+	if "lint_$linter"; then
+		echo "ok - $linter"
+	else
+		echo "not ok - $linter"
+		failed=1
+	fi
+done
+exit $failed

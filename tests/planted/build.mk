@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: MIT
+
+.PHONY: check-rig
+check-rig:
+	@tests/vm/module.sh debug $(MODULE_BUILD)/planted tests/planted
+	@tests/planted/check.sh $(MODULE_BUILD)/planted/planted.ko
+
+FULL_STAGES += check-rig
