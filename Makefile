@@ -35,5 +35,6 @@ clean:
 		Module.symvers modules.order
 
 include userlib/build.mk $(wildcard userlib/*/build.mk tests/build.mk tests/*/build.mk)
+include install.mk
 -include $(shell find $(BUILD) -name '*.d' -not -path '$(BUILD)/*/build/*' \
 	-not -path '$(BUILD)/module/*' -type f 2>/dev/null)

@@ -1,0 +1,43 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# Usage: running-kernel.sh load|unload
+#
+# Makes the running kernel follow an installation or a removal. In a chroot or a
+# container that kernel is somebody else's, and is left alone.
+set -eu
+PATH=$PATH:/usr/sbin:/sbin
+
+kernel_is_ours() {
+	[ -d "/lib/modules/$(uname -r)" ] && [ -S /run/udev/control ] &&
+		[ "$(stat -Lc %d:%i /)" = "$(stat -Lc %d:%i /proc/1/root 2>/dev/null)" ] &&
+		! systemd-detect-virt --quiet --container 2>/dev/null
+}
+
+load() {
+	if ! kernel_is_ours || ! modinfo dmemory >/dev/null 2>&1; then
+		echo "dmemory will be loaded when this system boots a kernel that it is built for."
+		return
+	fi
+	udevadm control --reload
+	if [ -d /sys/module/dmemory ]; then
+		echo "dmemory $(cat /sys/module/dmemory/version) stays loaded, since unloading drops" \
+			"lingering heaps."
+		echo "To switch to the installed module: sudo dmemctl unload && sudo dmemctl load"
+	elif ! modprobe dmemory; then
+		echo "dmemory is installed, but the kernel did not load it. 'sudo dmemctl load' says" >&2
+		echo "why; under Secure Boot, DKMS's key must be enrolled first." >&2
+		exit 1
+	fi
+	udevadm trigger --settle /sys/class/misc/dmemory
+	echo "/dev/dmemory is ready. To let a user in: sudo usermod -aG dmemory USER"
+}
+
+unload() {
+	if kernel_is_ours && [ -d /sys/module/dmemory ] && ! rmmod dmemory; then
+		echo "dmemory is in use, and stays loaded until 'rmmod dmemory' or a reboot." >&2
+		# The group is about to go, and another may get its number.
+		[ ! -e /dev/dmemory ] || { chmod 600 /dev/dmemory && chgrp 0 /dev/dmemory; }
+	fi
+}
+
+"$1"
