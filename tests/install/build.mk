@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: MIT
+
+INSTALL_PACKAGES := mmdebstrap debian-archive-keyring e2fsprogs git mount qemu-system-x86 util-linux
+FULL_PACKAGES += $(INSTALL_PACKAGES) mandoc
+
+.PHONY: check-staged check-manual check-deb check-install test-install
+
+check-staged:
+	@$(PREPARE) userlib
+	@tests/install/staged.sh $(BUILD)
+
+check-manual:
+	@$(PREPARE) userlib $(GUEST_MODULE)
+	@tests/install/manual.sh $(BUILD) $(GUEST_MODULE) $(BOOT)
+
+check-deb: dist
+	@tests/install/run.sh $(DIST) packages
+
+check-install: dist
+	@tests/install/run.sh $(DIST) all
+
+test-install:
+	@tests/packages.sh $(PACKAGES) $(INSTALL_PACKAGES)
+	@tests/stages.sh check-staged check-install
+
+CI_STAGES += check-staged check-manual check-deb
+FULL_STAGES += check-staged check-manual check-install

@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+# Sourced: a throw-away copy of the Debian system of root.sh, to enter and to boot.
+
+# Neither this script nor any that it runs is able to load a module into the host's kernel.
+confine() {
+	[ -z "${CONFINED:-}" ] || return 0
+	local as_root=()
+	[ "$(id -u)" = 0 ] || as_root=(sudo -H "--preserve-env=DEBIAN_MIRROR,DEBIAN_KEYRING")
+	exec "${as_root[@]}" env CONFINED=1 unshare --mount \
+		setpriv --bounding-set -sys_module --inh-caps -sys_module "$@"
+}
+
+# Sets $root.
+copy_system() {
+	local cached
+	cached=$("$(dirname "${BASH_SOURCE[0]}")/root.sh")
+	# /tmp is often too small for it, or mounted nodev.
+	work=$(mktemp -d -p /var/tmp dmemory.XXXXXX)
+	trap 'rm -rf --one-file-system "$work"' EXIT
+	root=$work/root
+	cp -a --reflink=auto "$cached" "$root"
+}
+
+# inside FOLDER COMMAND...: runs it as root in the system, which has no network.
+inside() {
+	timeout -k 5 900 unshare --mount --pid --net --ipc --uts --kill-child \
+		--mount-proc="$root/proc" chroot "$root" env -i -C "$1" HOME=/srv LC_ALL=C.UTF-8 \
+		PATH=/usr/local/bin:/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive "${@:2}"
+}
+
+as_alice() {
+	inside "$1" setpriv --reuid alice --regid alice --clear-groups "${@:2}"
+}
+
+# boot KERNEL COMMAND: boots a copy of the system, and has systemd run COMMAND.
+# Prints what that writes to /dev/ttyS1, whose last line must be "passed".
+boot() {
+	local machine=(-accel tcg) status=0
+	[ "${KVM:-}" != 1 ] || machine=(-accel kvm)
+	rm -f "$work/disk"
+	mke2fs -q -t ext4 -O ^has_journal -d "$root" "$work/disk" 3G >/dev/null
+	timeout -k 5 900 qemu-system-x86_64 "${machine[@]}" -cpu max,-erms,-fsrm,-la57 -smp 2 -m 1024 \
+		-nic none -nodefaults -display none -no-reboot -kernel "$root/boot/vmlinuz-$1" \
+		-drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" \
+		-device nvme,drive=disk,serial=root \
+		-append "root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 oops=panic panic_on_warn=1 \
+			no_timer_check quiet systemd.unit=multi-user.target systemd.mask=getty.target \
+			systemd.wants=kernel-command-line.service systemd.run=\"$2\" \
+			systemd.run_success_action=reboot-immediate \
+			systemd.run_failure_action=reboot-immediate" \
+		-serial "file:$work/console" -serial "file:$work/output" </dev/null || status=$?
+	grep -vx passed "$work/output" || true
+	if [ $status != 0 ] || [ "$(tail -n 1 "$work/output")" != passed ]; then
+		tail -n 40 "$work/console" | sed 's/^/# /'
+		return 1
+	fi
+}
