@@ -2,6 +2,7 @@
 /* Creating a heap, and making room for it. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/cred.h>
 #include <linux/printk.h>
 #include <linux/sched/signal.h>
 #include <dmemory/ioctl.h>
@@ -156,13 +157,16 @@ static int place(struct dm_holder *holder, struct dm_heap *heap, struct dm_own_h
 int dm_create(struct dm_holder *holder, const char *source, u64 capacity, u32 flags,
 	      struct dh_heap *handle)
 {
+	struct dm_owner *owner = holder->user;
 	struct dm_own_hold *own;
 	struct dm_heap *heap;
 	int err;
 
 	if (capacity > dm_slots_capacity(dm_block.header->total_slots))
 		return -ERANGE;
-	heap = dm_heap_alloc(capacity ?: DHEAP_BLOCK_DATA_SIZE);
+	if (!uid_eq(owner->uid, current_fsuid()))
+		owner = dm_owner_current();
+	heap = owner ? dm_heap_alloc(owner, capacity ?: DHEAP_BLOCK_DATA_SIZE) : NULL;
 	if (!heap)
 		return -ENOMEM;
 	heap->pinned = flags & DHEAP_PINNED;

@@ -73,7 +73,7 @@ static int ioctl_version(struct dm_holder *holder, unsigned int cmd, void __user
 static int ioctl_create(struct dm_holder *holder, unsigned int cmd,
 			struct dmemory_create_args __user *argp)
 {
-	char source[DHEAP_SOURCE_MAX];
+	char source[DHEAP_SOURCE_MAX] = {};
 	struct dmemory_create_args args;
 	long length;
 	int err;
@@ -84,7 +84,6 @@ static int ioctl_create(struct dm_holder *holder, unsigned int cmd,
 	length = read_text(source, sizeof(source) - 1, args.source);
 	if (length < 0)
 		return length;
-	memset(source + length, 0, sizeof(source) - length);
 	if (args._pad || (args.flags & ~(DHEAP_PINNED | DHEAP_NOWAIT)))
 		return -EINVAL;
 	err = dm_create(holder, source, args.capacity, args.flags, &args.handle);

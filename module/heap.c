@@ -28,10 +28,9 @@ static struct dm_heap *to_heap(struct rb_node *node)
 	return rb_entry_safe(node, struct dm_heap, node);
 }
 
-struct dm_heap *dm_heap_alloc(size_t capacity)
+struct dm_heap *dm_heap_alloc(struct dm_owner *owner, size_t capacity)
 {
-	struct dm_owner *owner = dm_owner_current();
-	struct dm_heap *heap = owner ? kmem_cache_zalloc(heap_cache, GFP_KERNEL) : NULL;
+	struct dm_heap *heap = kmem_cache_zalloc(heap_cache, GFP_KERNEL);
 
 	if (!heap)
 		return NULL;

@@ -108,8 +108,8 @@ extern u64 dm_timed_scans;
 int dm_heaps_init(void);
 void dm_heaps_exit(void);
 
-/* A heap of the caller's that has no slots yet, or NULL. */
-struct dm_heap *dm_heap_alloc(size_t capacity);
+/* A heap that has no slots yet, or NULL. */
+struct dm_heap *dm_heap_alloc(struct dm_owner *owner, size_t capacity);
 void dm_heap_put(struct dm_heap *heap);
 
 /* Gives @heap the free run at @slot. The caller adds a hold before it unlocks. */

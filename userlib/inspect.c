@@ -82,7 +82,7 @@ struct listing {
 
 static struct listing start_listing(unsigned long command, u32 record_size)
 {
-	char *batch = malloc(BATCH_SIZE);
+	char *batch = calloc(1, BATCH_SIZE);
 
 	return (struct listing){
 		.command = command,

@@ -7,7 +7,9 @@ COUNTED ?= memory calls scale fork scans
 TIMED ?= calls scale fork scans latency threads
 # The plain processor model: its string instructions are the ones that real kernels use.
 BENCH_BOOT = tests/vm/boot.sh -k $(KERNEL) -c max -t 3000 -m $$(($(BENCH_MB) * 9 / 8 + 768))
-BENCH_START = insmod /floor.ko && insmod /dmemory.ko size_mb=$(BENCH_MB) && uname -r && dmemory-bench
+# The sleep lets the work that the boot left behind end.
+BENCH_START = insmod /floor.ko && insmod /dmemory.ko size_mb=$(BENCH_MB) && sleep 5 && uname -r && \
+	dmemory-bench
 
 .PHONY: bench bench-files
 

@@ -80,7 +80,7 @@ void heading(const char *title, const char *first, const char *second)
 
 void compare(const char *work, double ours, const char *peer, double theirs, double target)
 {
-	printf("%-38s %10.0f  %-11s %10.0f %6.2f", work, ours, peer, theirs, ours / theirs);
+	printf("%-38s %10.0f  %-11s %10.0f %6.3f", work, ours, peer, theirs, ours / theirs);
 	if (counting_instructions && target > 0)
 		printf("  target %.2f: %s", target, ours / theirs <= target ? "met" : "MISSED");
 	printf("\n");
