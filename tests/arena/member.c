@@ -201,7 +201,8 @@ TEST(arena_sees_life_and_death_in_another_pid_namespace)
 	char byte;
 	pid_t child;
 
-	assert_true(!pipe(told) && !pipe(go));
+	assert_return_code(pipe(told), errno);
+	assert_return_code(pipe(go), errno);
 	child = fork_child();
 	if (!child) {
 		close(go[1]);
@@ -316,6 +317,7 @@ TEST(arena_does_not_wait_for_ever_on_a_pid)
 
 static void end_thread(int number)
 {
+	/* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): a bare system call is safe */
 	syscall(SYS_exit, number);
 }
 
@@ -351,14 +353,16 @@ TEST(arena_survives_random_kills)
 
 static void start_peer(darena_t *arena, unsigned int number, uint64_t seed)
 {
+	const char *peer = getenv("ARENA_PEER");
 	char arguments[3][24];
 
+	require(peer);
 	if (!number)
 		work(arena, number, seed);
 	snprintf(arguments[0], sizeof(arguments[0]), "%d", region.fd);
 	snprintf(arguments[1], sizeof(arguments[1]), "%u", number);
 	snprintf(arguments[2], sizeof(arguments[2]), "%llu", (u64)seed);
-	execl(getenv("ARENA_PEER"), "peer", arguments[0], arguments[1], arguments[2], NULL);
+	execl(peer, "peer", arguments[0], arguments[1], arguments[2], NULL);
 }
 
 TEST(arena_is_shared_with_another_program)

@@ -23,10 +23,10 @@
 
 struct meeting {
 	_Alignas(64) atomic_uint produced;
-	_Alignas(64) atomic_uint consumed;
-	_Alignas(64) void *queue[BATCHES][BATCH];
 	pthread_barrier_t start;
 	double partner_ns;
+	_Alignas(64) atomic_uint consumed;
+	_Alignas(64) void *queue[BATCHES][BATCH];
 };
 
 static struct meeting *meeting;
