@@ -44,7 +44,6 @@ struct dm_heap *dm_heap_alloc(struct dm_owner *owner, size_t capacity)
 	heap->creator = get_pid(task_tgid(current));
 	heap->created_at = get_jiffies_64();
 	heap->mode = 0600;
-	INIT_LIST_HEAD(&heap->holds);
 	INIT_LIST_HEAD(&heap->export_files);
 	INIT_LIST_HEAD(&heap->link);
 	return heap;

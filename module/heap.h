@@ -91,7 +91,7 @@ struct dm_heap {
 	umode_t mode;
 	enum dm_heap_state state;
 	u32 holders;
-	struct list_head holds;
+	struct hlist_head holds;
 	struct list_head export_files;
 	struct dm_hold *sharer;
 	struct dm_name *name;

@@ -46,7 +46,7 @@ static u32 inherited_from(const struct dm_holder *holder, u64 generation)
 	return low;
 }
 
-struct dm_hold *dm_hold_find_inherited(struct dm_holder *holder, u64 generation)
+static struct dm_hold *find_inherited(struct dm_holder *holder, u64 generation)
 {
 	u32 index = inherited_from(holder, generation);
 	struct dm_hold *hold;
@@ -55,6 +55,15 @@ struct dm_hold *dm_hold_find_inherited(struct dm_holder *holder, u64 generation)
 		return NULL;
 	hold = &holder->inherited[index];
 	return hold->generation == generation && hold->holder ? hold : NULL;
+}
+
+struct dm_hold *dm_hold_lookup(struct dm_holder *holder, u64 generation)
+{
+	struct rb_node *node = holder->own.rb_root.rb_node;
+
+	while (node && to_hold(node)->generation != generation)
+		node = to_hold(node)->generation < generation ? node->rb_left : node->rb_right;
+	return to_hold(node) ?: find_inherited(holder, generation);
 }
 
 /* The holder's oldest own hold from @generation on. */
@@ -105,7 +114,7 @@ void dm_hold_add_locked(struct dm_holder *holder, struct dm_own_hold *own, struc
 	hold->generation = dm_block.last_id;
 	hold->heap = heap;
 	hold->holder = holder;
-	list_add_tail(&hold->link, &heap->holds);
+	hlist_add_head(&hold->link, &heap->holds);
 	heap->holders++;
 	holder->held++;
 	holder->user->holds++;
@@ -120,11 +129,17 @@ void dm_hold_add_locked(struct dm_holder *holder, struct dm_own_hold *own, struc
 	handle->generation = hold->generation;
 }
 
-static struct dm_hold *copy_beside(struct dm_hold *hold, struct list_head *link)
+/* Another copy of @hold, which would be its neighbour; or NULL. */
+static struct dm_hold *copy_of(struct dm_hold *hold)
 {
-	struct dm_hold *other = list_entry(link, struct dm_hold, link);
+	struct dm_hold *other = hlist_entry_safe(hold->link.next, struct dm_hold, link);
 
-	return link != &hold->heap->holds && other->generation == hold->generation ? other : NULL;
+	if (other && other->generation == hold->generation)
+		return other;
+	if (hold->heap->holds.first == &hold->link)
+		return NULL;
+	other = container_of(hold->link.pprev, struct dm_hold, link.next);
+	return other->generation == hold->generation ? other : NULL;
 }
 
 /* Takes @hold off its list. Returns true if its heap then needs dm_reclaim(). */
@@ -132,14 +147,14 @@ static __always_inline bool unlist(struct dm_holder *holder, struct dm_hold *hol
 {
 	struct dm_heap *heap = hold->heap;
 
-	if (heap && unlikely(heap->sharer == hold))
-		heap->sharer = copy_beside(hold, hold->link.next) ?:
-				       copy_beside(hold, hold->link.prev);
-	list_del(&hold->link);
-	if (!heap) {
+	if (unlikely(!heap)) {
+		list_del(&hold->collected);
 		holder->collected_count--;
 		return false;
 	}
+	if (unlikely(heap->sharer == hold))
+		heap->sharer = copy_of(hold);
+	hlist_del(&hold->link);
 	holder->held--;
 	return !--heap->holders && dm_heap_last_holder_left_locked(heap, closed);
 }
@@ -152,6 +167,7 @@ static struct dm_heap *end_hold(struct dm_hold *hold, bool closed)
 
 	/* Out of the table first: a call that finds a hold on a DEAD heap blames LHGC. */
 	spin_lock(&holder->lock);
+	holder->recent[hold->generation % DM_RECENT_HOLDS] = NULL;
 	hold->holder = NULL;
 	if (!hold->inherited)
 		rb_erase_cached(&to_own(hold)->node, &holder->own);
@@ -201,15 +217,15 @@ static void list_as_collected(struct dm_hold *hold)
 {
 	struct dm_holder *holder = hold->holder;
 
-	list_add_tail(&hold->link, &holder->collected);
+	list_add_tail(&hold->collected, &holder->collected);
 	if (++holder->collected_count > DMEMORY_COLLECTED_MAX)
-		end_hold(list_first_entry(&holder->collected, struct dm_hold, link), false);
+		end_hold(list_first_entry(&holder->collected, struct dm_hold, collected), false);
 }
 
 void dm_holds_revoke_locked(struct dm_heap *heap) __must_hold(&dm_block.lock)
 {
-	for (u32 done = 1; !list_empty(&heap->holds); done++) {
-		struct dm_hold *hold = list_first_entry(&heap->holds, struct dm_hold, link);
+	for (u32 done = 1; !hlist_empty(&heap->holds); done++) {
+		struct dm_hold *hold = hlist_entry(heap->holds.first, struct dm_hold, link);
 
 		unlist(hold->holder, hold, false);
 		spin_lock(&hold->holder->lock);
@@ -228,7 +244,7 @@ bool dm_holds_may_be_stopped_locked(const struct dm_heap *heap)
 	/* Asking them all would let a user who copies holds slow every scan. */
 	if (heap->holders > DM_CHUNK_HOLDS)
 		return true;
-	list_for_each_entry(hold, &heap->holds, link)
+	hlist_for_each_entry(hold, &heap->holds, link)
 		if (dm_holder_is_stopped_locked(hold->holder))
 			return true;
 	return false;
@@ -248,7 +264,7 @@ static __always_inline void inherit(struct dm_holder *copy, struct dm_hold *hold
 		return;
 	}
 	twin->heap = hold->heap;
-	list_add(&twin->link, &hold->link);
+	hlist_add_behind(&twin->link, &hold->link);
 	twin->heap->holders++;
 	copy->held++;
 }

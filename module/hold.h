@@ -12,7 +12,8 @@
  * @generation: constant; shared only with its copies in other holders
  * @heap: NULL once LHGC has taken it. Changed under both spinlocks.
  * @holder: NULL in an inherited hold that has ended. Likewise.
- * @link: in heap->holds, or in holder->collected; under dm_block.lock
+ * @link: in heap->holds while it has a heap; under dm_block.lock
+ * @collected: in holder->collected after that; likewise
  * @read_only: constant
  * @inherited: constant: in holder->inherited, and not in a struct dm_own_hold
  */
@@ -20,14 +21,17 @@ struct dm_hold {
 	u64 generation;
 	struct dm_heap *heap;
 	struct dm_holder *holder;
-	struct list_head link;
+	union {
+		struct hlist_node link;
+		struct list_head collected;
+	};
 	bool read_only;
 	bool inherited;
 };
 
 struct dm_own_hold {
-	struct dm_hold hold;
 	struct rb_node node;
+	struct dm_hold hold;
 };
 
 int dm_holds_init(void);
@@ -61,32 +65,20 @@ void dm_holds_revoke_locked(struct dm_heap *heap);
 /* False if the heap's holders are few enough to ask, and none is stopped. */
 bool dm_holds_may_be_stopped_locked(const struct dm_heap *heap);
 
-struct dm_hold *dm_hold_find_inherited(struct dm_holder *holder, u64 generation);
-
 /* Needs either spinlock. */
-static __always_inline struct dm_hold *dm_hold_lookup(struct dm_holder *holder, u64 generation)
-{
-	struct rb_node *node = holder->own.rb_root.rb_node;
-
-	while (node) {
-		struct dm_hold *hold = &rb_entry(node, struct dm_own_hold, node)->hold;
-
-		if (hold->generation == generation)
-			return hold;
-		node = hold->generation < generation ? node->rb_left : node->rb_right;
-	}
-	return dm_hold_find_inherited(holder, generation);
-}
+struct dm_hold *dm_hold_lookup(struct dm_holder *holder, u64 generation);
 
 /* Enters the heap behind a hold, for the caller to leave; or returns an ERR_PTR. */
 static __always_inline struct dm_heap *dm_hold_enter(struct dm_holder *holder, u64 generation,
 						     bool write)
 {
-	struct dm_hold *hold;
+	struct dm_hold **recent = &holder->recent[generation % DM_RECENT_HOLDS], *hold;
 	struct dm_heap *heap;
 
 	spin_lock(&holder->lock);
-	hold = dm_hold_lookup(holder, generation);
+	if (unlikely(!*recent || (*recent)->generation != generation))
+		*recent = dm_hold_lookup(holder, generation);
+	hold = *recent;
 	if (unlikely(!hold))
 		heap = ERR_PTR(-ESTALE);
 	else if (unlikely(write && hold->read_only))

@@ -6,9 +6,12 @@
 #include <linux/spinlock.h>
 #include <linux/types.h>
 
+#define DM_RECENT_HOLDS 16
+
 /**
  * struct dm_holder - one open of the device, and so one process
  * @lock: see block.h
+ * @recent: under @lock alone: holds lately read or written, by their low bits
  * @own: the holds that it made, newest first
  * @inherited: the holds that it got as a copy, oldest first, all older than
  *	those in @own. They are one array because that makes fork() cheap.
@@ -29,6 +32,7 @@
  */
 struct dm_holder {
 	spinlock_t lock; /* see block.h */
+	struct dm_hold *recent[DM_RECENT_HOLDS];
 	struct rb_root_cached own;
 	struct dm_hold *inherited;
 	u32 inherited_count;

@@ -68,7 +68,7 @@ static void fill_pids(const struct dm_heap *heap, struct dmemory_heap_info *info
 	const struct dm_hold *hold;
 	u32 holds = 0, exports = 0;
 
-	list_for_each_entry(hold, &heap->holds, link) {
+	hlist_for_each_entry(hold, &heap->holds, link) {
 		if (holds++ == DM_CHUNK_HOLDS)
 			break;
 		add_pid(info, hold->holder->pid);

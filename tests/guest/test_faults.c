@@ -209,7 +209,7 @@ TEST_WITH(a_failed_load_leaves_nothing_behind, NULL)
 	/* The kernel's loader has warnings of its own for faults. */
 	enable_injection(MODULE_CODE);
 	module_file = open("/dmemory.ko", O_RDONLY);
-	for (; inject(nth, op_load, &error); nth++) {
+	for (; inject(nth, op_load, &error); nth += scaled(5, 1)) {
 		failures += error != 0;
 		if (error)
 			assert_true(kernel_logged("dmemory: cannot set up"));
