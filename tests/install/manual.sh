@@ -107,9 +107,8 @@ for page in docs/man/*.[34]; do
 	check "${page##*/}: the synopsis agrees with the headers" synopsis_is_true "$page"
 	check "${page##*/}: has an example" compgen -G "$work/${page##*/}-*.c"
 done
-for page in README*.md; do
-	extract_from_markdown "$page"
-done
+extract_from_markdown README.md
+check "README.md: has an example" compgen -G "$work/README.md-*.c"
 
 for source in "$work"/*.c; do
 	example=$(basename "$source" .c)
