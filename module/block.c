@@ -80,8 +80,8 @@ static int allocate_block(size_t size)
 	if (!start)
 		return -ENOMEM;
 	dm_block.header = start;
-	dm_block.pages = __vmalloc(array_size(pages, sizeof(*dm_block.pages)), GFP_BLOCK);
-	dm_block.heap_at = kvcalloc(slots, sizeof(*dm_block.heap_at), GFP_KERNEL);
+	dm_block.pages = __vmalloc(array_size(pages, sizeof(struct page *)), GFP_BLOCK);
+	dm_block.heap_at = kvcalloc(slots, sizeof(struct dm_heap *), GFP_KERNEL);
 	if (!dm_block.pages || !dm_block.heap_at || dm_runs_init(&dm_block.runs, slots)) {
 		free_block();
 		return -ENOMEM;

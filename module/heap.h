@@ -123,8 +123,9 @@ void dm_heap_unplace_locked(struct dm_heap *heap);
  * lock between them. The body may let go of it too, and must then check for
  * DEAD. It has a reference, which it must drop if it leaves the loop early.
  */
-#define dm_for_each_heap_locked(heap, after, last) \
-	for (heap = dm_heap_first_locked(after, last); heap; heap = dm_heap_next_locked(heap, last))
+#define dm_for_each_heap_locked(heap, after, last)               \
+	for ((heap) = dm_heap_first_locked(after, last); (heap); \
+	     (heap) = dm_heap_next_locked(heap, last))
 
 struct dm_heap *dm_heap_first_locked(u64 after, u64 last);
 struct dm_heap *dm_heap_next_locked(struct dm_heap *heap, u64 last);

@@ -2,8 +2,10 @@
 /* The model's state. It counts by searching, so that it shares no shortcut with the module. */
 #include "model.h"
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): item is a name to declare */
 #define EACH(item, array) \
 	for (typeof(&(array)[0]) item = (array); item < (array) + COUNT(array); item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 struct model_heap model_heaps[MODEL_SLOTS];
 struct model_worker model_workers[WORKERS];

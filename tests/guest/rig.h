@@ -83,6 +83,7 @@ pid_t rig_fork(void);
 /* Runs the block in a child that then stays, with all that it holds, until it is killed. */
 #define IN_HOLDER(pid) for (pid = rig_fork(); pid ? (rig_await_parked(pid), 0) : 1; rig_park())
 /* Starts a child on the block, and does not wait. */
+/* NOLINTNEXTLINE(bugprone-infinite-loop) */
 #define IN_BACKGROUND(pid) for (pid = rig_fork(); !pid; _exit(0))
 
 void kill_and_reap(pid_t pid);

@@ -77,18 +77,18 @@ TEST_WITH(pressure_takes_only_what_a_create_needs_longest_idle_first, QUICK)
 
 	fill_block(heaps);
 	await_idle(heaps[SLOTS - 1]);
+	assert_ok(DReadHeap(heaps[20], 0, &byte, 1));
+	await_scans(1);
 	for (int i = 0; i < SLOTS; i++)
 		if (i != 40 && i != 20)
 			assert_ok(DReadHeap(heaps[i], 0, &byte, 1));
-	await_scans(2);
-	assert_ok(DReadHeap(heaps[20], 0, &byte, 1));
-	await_idle(heaps[20]);
+	await_idle(heaps[SLOTS - 1]);
 	assert_int_equal(dmemory_heap_count(), SLOTS);
 
 	create(0);
 	assert_true(is_collected(heaps[40]));
 	create(0);
-	assert_true(is_collected(heaps[0]));
+	assert_true(is_collected(heaps[20]));
 	assert_int_equal(stats_now().gc_reclaimed, 2);
 }
 
