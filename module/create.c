@@ -5,6 +5,7 @@
 #include <linux/cred.h>
 #include <linux/printk.h>
 #include <linux/sched/signal.h>
+#include <linux/slab.h>
 #include <dmemory/ioctl.h>
 
 #include "collect.h"
@@ -170,14 +171,14 @@ int dm_create(struct dm_holder *holder, const char *source, u64 capacity, u32 fl
 	if (!heap)
 		return -ENOMEM;
 	heap->pinned = flags & DHEAP_PINNED;
-	own = dm_hold_alloc();
+	own = kzalloc(sizeof(*own), GFP_KERNEL_ACCOUNT);
 	if (!own) {
 		dm_heap_put(heap);
 		return -ENOMEM;
 	}
 	err = place(holder, heap, own, source, flags & DHEAP_NOWAIT, handle);
 	if (err) {
-		dm_hold_free(own);
+		kfree(own);
 		dm_heap_put(heap);
 	}
 	return err;

@@ -16,8 +16,6 @@
 #include "stats.h"
 #include "trace.h"
 
-static struct kmem_cache *heap_cache;
-
 /* Under dm_block.lock. */
 static struct rb_root_cached heaps = RB_ROOT_CACHED;
 static LIST_HEAD(orphans);
@@ -30,7 +28,7 @@ static struct dm_heap *to_heap(struct rb_node *node)
 
 struct dm_heap *dm_heap_alloc(struct dm_owner *owner, size_t capacity)
 {
-	struct dm_heap *heap = kmem_cache_zalloc(heap_cache, GFP_KERNEL);
+	struct dm_heap *heap = kzalloc(sizeof(*heap), GFP_KERNEL_ACCOUNT);
 
 	if (!heap)
 		return NULL;
@@ -54,7 +52,7 @@ static void free_heap(struct kref *refs)
 	struct dm_heap *heap = container_of(refs, struct dm_heap, refs);
 
 	put_pid(heap->creator);
-	kmem_cache_free(heap_cache, heap);
+	kfree(heap);
 }
 
 void dm_heap_put(struct dm_heap *heap)
@@ -260,12 +258,6 @@ bool dm_heap_is_idle_locked(const struct dm_heap *heap)
 	       heap->header->same_count >= idle_scans && !dm_heap_was_used(heap);
 }
 
-int dm_heaps_init(void)
-{
-	heap_cache = KMEM_CACHE(dm_heap, SLAB_ACCOUNT | SLAB_HWCACHE_ALIGN);
-	return heap_cache ? 0 : -ENOMEM;
-}
-
 /* Only orphans, lingering and DEAD heaps are left, and none has an inode. */
 void dm_heaps_exit(void)
 {
@@ -275,5 +267,4 @@ void dm_heaps_exit(void)
 		kfree(heap->name);
 		dm_heap_put(heap);
 	}
-	kmem_cache_destroy(heap_cache);
 }

@@ -105,7 +105,6 @@ struct dm_heap {
 /* Scans that aged the heaps, under dm_block.lock. */
 extern u64 dm_timed_scans;
 
-int dm_heaps_init(void);
 void dm_heaps_exit(void);
 
 /* A heap that has no slots yet, or NULL. */

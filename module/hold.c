@@ -8,8 +8,6 @@
 #include "owner.h"
 #include "reclaim.h"
 
-static struct kmem_cache *hold_cache;
-
 static struct dm_own_hold *to_own(struct dm_hold *hold)
 {
 	return container_of(hold, struct dm_own_hold, hold);
@@ -18,16 +16,6 @@ static struct dm_own_hold *to_own(struct dm_hold *hold)
 static struct dm_hold *to_hold(struct rb_node *node)
 {
 	return node ? &rb_entry(node, struct dm_own_hold, node)->hold : NULL;
-}
-
-struct dm_own_hold *dm_hold_alloc(void)
-{
-	return kmem_cache_zalloc(hold_cache, GFP_KERNEL);
-}
-
-void dm_hold_free(struct dm_own_hold *own)
-{
-	kmem_cache_free(hold_cache, own);
 }
 
 /* The index of the first inherited hold from @generation on. */
@@ -176,7 +164,7 @@ static struct dm_heap *end_hold(struct dm_hold *hold, bool closed)
 	dead = unlist(holder, hold, closed) ? hold->heap : NULL;
 	if (!hold->inherited) {
 		holder->user->holds--;
-		dm_hold_free(to_own(hold));
+		kfree(to_own(hold));
 	}
 	return dead;
 }
@@ -344,15 +332,4 @@ void dm_holds_abandon(struct dm_holder *holder)
 	holder->user->holds -= holder->inherited_room;
 	spin_unlock(&dm_block.lock);
 	kvfree(holder->inherited);
-}
-
-int dm_holds_init(void)
-{
-	hold_cache = KMEM_CACHE(dm_own_hold, SLAB_ACCOUNT);
-	return hold_cache ? 0 : -ENOMEM;
-}
-
-void dm_holds_exit(void)
-{
-	kmem_cache_destroy(hold_cache);
 }

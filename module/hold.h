@@ -34,12 +34,6 @@ struct dm_own_hold {
 	struct dm_hold hold;
 };
 
-int dm_holds_init(void);
-void dm_holds_exit(void);
-
-struct dm_own_hold *dm_hold_alloc(void);
-void dm_hold_free(struct dm_own_hold *own);
-
 /* 0 if @holder may have one more hold. */
 int dm_hold_check_limit_locked(const struct dm_holder *holder);
 

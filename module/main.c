@@ -8,7 +8,7 @@
 #include "collect.h"
 #include "device.h"
 #include "dump.h"
-#include "hold.h"
+#include "heap.h"
 #include "lhgc.h"
 #include "owner.h"
 #include "params.h"
@@ -20,8 +20,6 @@ static const struct part {
 	void (*exit)(void);
 } parts[] = {
 	{ "the block", dm_block_init, dm_block_exit },
-	{ "the cache of heaps", dm_heaps_init, dm_heaps_exit },
-	{ "the cache of holds", dm_holds_init, dm_holds_exit },
 	{ "the lhgc thread", dm_lhgc_start, dm_lhgc_stop },
 	{ "the dump in debugfs", dm_dump_init, dm_dump_exit },
 	{ "/dev/dmemory", dm_device_init, dm_device_exit },
@@ -51,6 +49,7 @@ static int __init dmemory_init(void)
 static void __exit dmemory_exit(void)
 {
 	unwind(ARRAY_SIZE(parts));
+	dm_heaps_exit();
 	dm_collect_exit();
 	dm_owners_exit();
 }

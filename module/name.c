@@ -192,7 +192,7 @@ int dm_name_share(struct dm_holder *holder, u64 generation, const char *text, um
 
 int dm_name_open(struct dm_holder *holder, const char *text, bool read_only, struct dh_heap *handle)
 {
-	struct dm_own_hold *own = dm_hold_alloc();
+	struct dm_own_hold *own = kzalloc(sizeof(*own), GFP_KERNEL_ACCOUNT);
 	struct dm_heap *heap;
 	int err;
 
@@ -217,7 +217,7 @@ int dm_name_open(struct dm_holder *holder, const char *text, bool read_only, str
 	spin_unlock(&dm_block.lock);
 
 	if (err)
-		dm_hold_free(own);
+		kfree(own);
 	return err;
 }
 

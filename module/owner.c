@@ -11,6 +11,9 @@
 
 /* Descriptors multiply the limit on one holder, so one user's holds get this part of RAM. */
 #define RAM_PER_HOLD_BYTE 16
+#define HOLD_BYTES 96 /* what kmalloc() takes for one */
+
+static_assert(sizeof(struct dm_own_hold) <= HOLD_BYTES);
 
 static DEFINE_XARRAY_FLAGS(owners, XA_FLAGS_ACCOUNT);
 
@@ -51,7 +54,7 @@ bool dm_owner_may_hold_locked(const struct dm_owner *owner, u32 holds)
 	unsigned long pages = totalram_pages() / RAM_PER_HOLD_BYTE;
 
 	lockdep_assert_held(&dm_block.lock);
-	return owner->holds + holds <= pages * (PAGE_SIZE / sizeof(struct dm_own_hold)) ||
+	return owner->holds + holds <= pages * (PAGE_SIZE / HOLD_BYTES) ||
 	       uid_eq(owner->uid, GLOBAL_ROOT_UID);
 }
 

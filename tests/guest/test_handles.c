@@ -133,7 +133,7 @@ TEST(copies_of_holds_cannot_fill_the_kernels_memory)
 		last = fd;
 	}
 	assert_int_equal(errno, ENOMEM);
-	assert_in_range(holds * 72, (u64)machine.totalram * machine.mem_unit / 20,
+	assert_in_range(holds * 96, (u64)machine.totalram * machine.mem_unit / 20,
 			(u64)machine.totalram * machine.mem_unit / 16);
 	close(last);
 	assert_true(ioctl(library_fd(), DMEMORY_IOC_CLONE, &any_holder) >= 0);
