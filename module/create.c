@@ -18,8 +18,12 @@
 #include "reclaim.h"
 #include "stats.h"
 
-/* Others may close heaps for ever, so waiting for their slots has to end. */
+/* Others can keep changing the block, so each step of a search has to end by count. */
 #define WAITS_MAX 8
+#define IDLE_ROUNDS_MAX 3
+
+/* A DHEAP_NOWAIT create that comes this long after the one before is no retry of it. */
+#define RETRY_WITHIN (10 * HZ)
 
 /* What one create has tried so far. */
 struct search {
@@ -28,23 +32,28 @@ struct search {
 	bool nowait;
 	bool retried_dead;
 	bool compacted;
-	bool out_of_idle;
-	unsigned int waits;
+	u32 orphans;
+	u32 waits;
+	u32 idle_rounds;
+	u32 reserved;
 };
 
-static bool enough_slots_locked(const struct dm_heap *heap)
+static bool enough_slots_locked(const struct search *search)
 {
-	return dm_block.header->free_slots >= heap->slots &&
+	const struct dm_heap *heap = search->heap;
+
+	return !dm_block_shortfall_locked(heap->slots, search->reserved) &&
 	       !dm_owner_over_quota_locked(heap->owner, heap->slots);
 }
 
 /* The holder's next try stands for the one that follows a compaction, so that polling ends. */
 static int compact_without_waiting_locked(struct dm_holder *holder, u32 slots)
 {
-	if (!holder->compaction)
+	if (!holder->compaction || time_is_before_jiffies(holder->refused_at + RETRY_WITHIN))
 		holder->compaction = dm_lhgc_request_compaction_locked(slots);
 	else if (dm_lhgc_compaction_done(holder->compaction))
 		holder->compaction = 0;
+	holder->refused_at = jiffies;
 	return holder->compaction ? -EBUSY : 0;
 }
 
@@ -54,7 +63,8 @@ static int compact_locked(struct search *search) __must_hold(&dm_block.lock)
 	u64 ticket;
 	int err;
 
-	search->compacted = true;
+	/* A free slot is out of reach only while a heap is being moved into it. */
+	search->compacted = search->heap->slots > 1;
 	if (search->nowait)
 		return compact_without_waiting_locked(search->holder, search->heap->slots);
 	ticket = dm_lhgc_request_compaction_locked(search->heap->slots);
@@ -76,21 +86,22 @@ static int make_room_locked(struct search *search) __must_hold(&dm_block.lock)
 
 	if (fatal_signal_pending(current))
 		return -EINTR;
-	if (orphan) {
+	if (orphan && search->orphans++ < dm_block.header->total_slots) {
 		dm_collect_orphan_locked(orphan, &unread);
 	} else if (!search->retried_dead) {
 		search->retried_dead = true;
 		dm_reclaim_retry_locked();
 	} else if (search->waits < WAITS_MAX && dm_reclaim_wait_locked()) {
 		search->waits++;
-	} else if (!search->compacted && enough_slots_locked(heap)) {
+	} else if (!search->compacted && enough_slots_locked(search)) {
 		return compact_locked(search);
-	} else if (search->out_of_idle) {
+	} else if (search->idle_rounds++ >= IDLE_ROUNDS_MAX) {
 		return dm_owner_over_quota_locked(heap->owner, heap->slots) ? -EDQUOT : -ENOSPC;
-	} else if (dm_idle_make_room_locked(heap)) {
+	} else if (dm_idle_make_room_locked(heap, &search->reserved)) {
 		search->compacted = false;
+		search->holder->compaction = 0;
 	} else {
-		search->out_of_idle = true;
+		search->idle_rounds = IDLE_ROUNDS_MAX;
 	}
 	dm_block_relax_locked();
 	return 0;
@@ -108,12 +119,12 @@ static int find_room_locked(struct dm_holder *holder, const struct dm_heap *heap
 		if (err)
 			break;
 		*slot = dm_runs_find(&dm_block.runs, heap->slots, READ_ONCE(dm_params.fit));
-		if (*slot != DM_NO_SLOT && enough_slots_locked(heap))
+		if (*slot != DM_NO_SLOT && enough_slots_locked(&search))
 			break;
 		err = make_room_locked(&search);
 	} while (!err);
-	/* One slot needs no compaction, so such a create says nothing of the one that polls. */
-	if (!err && heap->slots > 1)
+	dm_block.reserved -= search.reserved;
+	if (!err && nowait)
 		holder->compaction = 0;
 	return err;
 }

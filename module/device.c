@@ -162,7 +162,10 @@ static int ioctl_pin(struct dm_holder *holder, unsigned int cmd, void __user *ar
 	return dm_hold_pin(holder, args.generation, args.flags);
 }
 
-/* Opens the device again as its first opener, since the caller may have given up the right. */
+/*
+ * Opens the device again as its first opener, since the caller may have given
+ * up the right. If that was root, only RLIMIT_NOFILE limits the copies.
+ */
 static struct file *clone_file(struct file *file)
 {
 	const struct cred *callers = override_creds(file->f_cred);

@@ -18,7 +18,8 @@ struct stretch {
 
 static bool is_fixed(const struct dm_heap *heap)
 {
-	return heap->state == DM_HEAP_DEAD || READ_ONCE(heap->inode);
+	return heap->state == DM_HEAP_DEAD || READ_ONCE(heap->inode) ||
+	       atomic_read(&heap->calls) >= 2 * DM_CALLS_ONE;
 }
 
 /* Of the stretches that could hold @wanted, the one that costs the fewest idle slots. */
@@ -33,7 +34,7 @@ static struct stretch best_stretch_locked(const struct dm_heap *wanted) __must_h
 		dm_block_relax_locked();
 		heap = dm_block_heap_from_locked(here.end);
 		next = heap ? heap->slot : dm_block.header->total_slots;
-		here.free += next - here.end;
+		here.free += find_next_bit(dm_block.runs.taken, next, here.end) - here.end;
 		here.end = next;
 		if (heap && !is_fixed(heap)) {
 			if (heap->owner == wanted->owner && dm_heap_is_idle_locked(heap))
@@ -69,16 +70,16 @@ static struct dm_heap *next_idle_locked(struct dm_heap *cursor) __must_hold(&dm_
 	return NULL;
 }
 
-/* Counts, or takes, the longest idle heaps in @stretch. Returns whether they have @slots. */
-static bool gather_locked(struct dm_owner *owner, const struct stretch *stretch, u32 slots,
-			  bool take) __must_hold(&dm_block.lock)
+/* Counts, or takes, the longest idle heaps in @stretch until they have @slots. Returns theirs. */
+static u32 gather_locked(struct dm_owner *owner, const struct stretch *stretch, u32 slots,
+			 bool take) __must_hold(&dm_block.lock)
 {
 	struct dm_heap cursor = { .owner = owner, .state = DM_HEAP_DEAD }, *heap;
 	struct dmemory_collect_report found = {};
 
 	list_add(&cursor.link, &owner->ageing);
 	while (found.slots < slots && (heap = next_idle_locked(&cursor))) {
-		if (heap->slot < stretch->start || heap->slot >= stretch->end)
+		if (heap->slot < stretch->start || heap->slot >= stretch->end || is_fixed(heap))
 			continue;
 		if (take)
 			dm_collect_idle_locked(heap, &found);
@@ -86,26 +87,38 @@ static bool gather_locked(struct dm_owner *owner, const struct stretch *stretch,
 			found.slots += heap->slots;
 	}
 	list_del(&cursor.link);
-	return found.slots >= slots;
+	return found.slots;
 }
 
-bool dm_idle_make_room_locked(const struct dm_heap *wanted) __must_hold(&dm_block.lock)
+bool dm_idle_make_room_locked(const struct dm_heap *wanted, u32 *reserved)
+	__must_hold(&dm_block.lock)
 {
-	struct stretch stretch = { .end = dm_block.header->total_slots };
-	u32 slots = dm_owner_over_quota_locked(wanted->owner, wanted->slots);
+	struct stretch block = { .end = dm_block.header->total_slots }, stretch = block;
+	struct dm_owner *owner = wanted->owner;
+	u32 anywhere = dm_owner_over_quota_locked(owner, wanted->slots), inside = 0, more;
 
 	/* A quota that was lowered below what the owner has only refuses. */
-	if (slots > wanted->slots || !READ_ONCE(dm_params.idle_scans) ||
+	if (anywhere > wanted->slots || !READ_ONCE(dm_params.idle_scans) ||
 	    READ_ONCE(dm_params.idle_policy) == DMEMORY_IDLE_NEVER)
 		return false;
-	if (dm_runs_largest(&dm_block.runs) < wanted->slots) {
-		/* Any idle heap will do for one slot, which spares a leaking program the walk. */
-		if (wanted->slots > 1)
-			stretch = best_stretch_locked(wanted);
-		slots = max(slots, wanted->slots - min(stretch.free, wanted->slots));
+	/* One slot may lie anywhere, which spares a leaking program the walk. */
+	if (wanted->slots > 1 && dm_runs_largest(&dm_block.runs) < wanted->slots) {
+		stretch = best_stretch_locked(wanted);
+		inside = wanted->slots - min(stretch.free, wanted->slots);
 	}
-	if (!slots || !gather_locked(wanted->owner, &stretch, slots, false))
+	more = max(inside, dm_block_shortfall_locked(wanted->slots, *reserved));
+	/* What others have reserved and not yet freed is theirs to free. */
+	more = min(more, wanted->slots);
+	anywhere = max(anywhere, more);
+	if (!anywhere || gather_locked(owner, &stretch, inside, false) < inside ||
+	    gather_locked(owner, &block, anywhere, false) < anywhere)
 		return false;
-	gather_locked(wanted->owner, &stretch, slots, true);
+
+	/* Or else another user could snatch each slot, and so have every idle heap taken. */
+	more = min(more, wanted->slots - *reserved);
+	*reserved += more;
+	dm_block.reserved += more;
+	anywhere -= min(anywhere, gather_locked(owner, &stretch, inside, true));
+	gather_locked(owner, &block, anywhere, true);
 	return true;
 }

@@ -8,8 +8,9 @@ struct dm_heap;
 
 /*
  * Takes as many of its owner's idle heaps as the new heap @wanted needs, or
- * none if that would not be enough. Lets go of the lock.
+ * none if that would not be enough. What it adds to dm_block.reserved it adds to
+ * @reserved too, for the caller to give back. Lets go of the lock.
  */
-bool dm_idle_make_room_locked(const struct dm_heap *wanted);
+bool dm_idle_make_room_locked(const struct dm_heap *wanted, u32 *reserved);
 
 #endif

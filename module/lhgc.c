@@ -29,7 +29,7 @@ static atomic64_t rested_at;
 static bool scan_due;
 
 static atomic64_t compactions_asked, compactions_done;
-static u32 most_wanted; /* under dm_block.lock */
+static u32 least_wanted; /* under dm_block.lock */
 static ktime_t compaction_rested_at; /* the thread's own */
 static DECLARE_WAIT_QUEUE_HEAD(compaction_ended);
 
@@ -81,7 +81,7 @@ u64 dm_lhgc_request_compaction_locked(u32 wanted)
 	u64 ticket = atomic64_inc_return(&compactions_asked);
 
 	lockdep_assert_held(&dm_block.lock);
-	most_wanted = max(most_wanted, wanted);
+	least_wanted = min_not_zero(least_wanted, wanted);
 	wake_up(&work);
 	return ticket;
 }
@@ -111,13 +111,16 @@ static void compact(void)
 
 	spin_lock(&dm_block.lock);
 	ticket = atomic64_read(&compactions_asked);
-	swap(wanted, most_wanted);
+	swap(wanted, least_wanted);
 	spin_unlock(&dm_block.lock);
 
 	moved = dm_compact(wanted);
 	duration = ktime_sub(ktime_get(), start);
 	dm_stats_add_pause(duration);
 	compaction_rested_at = start + duration + (moved ? 1 : REST_PER_SCAN) * duration;
+	/* A pass that a suspend cut short is run again after it. */
+	if (freezing(current))
+		return;
 	atomic64_set(&compactions_done, ticket);
 	wake_up_all(&compaction_ended);
 }

@@ -48,6 +48,7 @@ void rig_add(const char *name, void (*body)(void), const char *parameters);
 		rig_add(#name, name, parameters);                 \
 	}                                                         \
 	static void name(void)
+#define QUICK "scan_ms=2 idle_scans=5"
 #define TEST(name) TEST_WITH(name, "")
 
 #define assert_status(call, name) \
@@ -147,6 +148,7 @@ char *dump_text(void);
 u64 field(const char *text, const char *key);
 void await_scans(unsigned int count);
 void await_idle(D_HEAP_POINTER heap);
+bool is_collected(D_HEAP_POINTER heap);
 /* Tries each call that takes a handle, DCloseHeap() last. */
 void assert_every_call_gives(D_HEAP_POINTER heap, dstatus_t status);
 

@@ -197,3 +197,10 @@ void assert_every_call_gives(D_HEAP_POINTER heap, dstatus_t status)
 	assert_null(address);
 	assert_int_equal(DCloseHeap(heap), status);
 }
+
+bool is_collected(D_HEAP_POINTER heap)
+{
+	dh_heap_stat_t stat;
+
+	return DStatHeap(heap, &stat, sizeof(stat)) == DEPRESSURE_HEAP_DESTROYED_BY_LHGC;
+}

@@ -303,6 +303,18 @@ TEST(a_heap_with_pages_in_a_pipe_does_not_move)
 	create(SPAN(SLOTS - 1));
 }
 
+TEST_WITH(an_idle_heap_with_pages_in_a_pipe_is_not_taken_in_vain,
+	  "size_mb=1 scan_ms=2 idle_scans=2")
+{
+	D_HEAP_POINTER heap = create(0);
+
+	splice_last_page(heap);
+	assert_ok(DPinHeap(create(SPAN(2)), 1));
+	await_idle(heap);
+	assert_null(DCreateHeap("test"));
+	assert_int_equal(dmemory_heap_count(), 2);
+}
+
 TEST(a_dead_heap_keeps_the_module_until_lhgc_finds_its_pages_free)
 {
 	D_HEAP_POINTER heap = create(0);

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: MIT
+/* Which idle heaps a create takes when it finds no room. */
+#include <sys/fsuid.h>
+
+#include "rig.h"
+
+TEST_WITH(pressure_takes_only_what_a_create_needs_longest_idle_first, QUICK)
+{
+	D_HEAP_POINTER heaps[SLOTS];
+	char byte;
+
+	fill_block(heaps);
+	await_idle(heaps[SLOTS - 1]);
+	assert_ok(DReadHeap(heaps[20], 0, &byte, 1));
+	await_scans(1);
+	for (int i = 0; i < SLOTS; i++)
+		if (i != 40 && i != 20)
+			assert_ok(DReadHeap(heaps[i], 0, &byte, 1));
+	await_idle(heaps[SLOTS - 1]);
+	assert_int_equal(dmemory_heap_count(), SLOTS);
+
+	create(0);
+	assert_true(is_collected(heaps[40]));
+	create(0);
+	assert_true(is_collected(heaps[20]));
+	assert_int_equal(stats_now().gc_reclaimed, 2);
+}
+
+TEST_WITH(pressure_takes_orphans_before_idle_heaps, "size_mb=1 scan_ms=100 idle_scans=1")
+{
+	D_HEAP_POINTER idle = create(0);
+	pid_t holder;
+
+	IN_HOLDER(holder) {
+		assert_ok(DCloseHeap(idle));
+		create(SPAN(2));
+	}
+	await_idle(idle);
+	kill_and_reap(holder);
+	create(0);
+	assert_false(is_collected(idle));
+}
+
+TEST_WITH(no_idle_heap_is_lost_to_a_create_that_fails_anyway, QUICK)
+{
+	D_HEAP_POINTER heaps[SLOTS], refused;
+
+	fill_block(heaps);
+	export_heap(heaps[30], 0);
+	await_idle(heaps[SLOTS - 1]);
+	assert_status(DCreateHeapEx("test", SPAN(SLOTS), 0, &refused), NO_FREE_HEAPS);
+	assert_int_equal(dmemory_heap_count(), SLOTS);
+
+	/* Now enough slots are free, but the fixed heap splits them. */
+	for (int i = 0; i < 50; i++)
+		assert_ok(DCloseHeap(heaps[i]));
+	assert_status(DCreateHeapEx("test", SPAN(40), 0, &refused), NO_FREE_HEAPS);
+	assert_int_equal(stats_now().gc_idle, 0);
+}
+
+/* Fills a block of 15 slots: i is an idle heap, p a pinned one, _ a gap, and the rest is exported. */
+static void lay_out(const char *layout, D_HEAP_POINTER heaps[15])
+{
+	fill_block(heaps);
+	for (size_t slot = 0; slot < 15; slot++) {
+		int kind = slot < strlen(layout) ? layout[slot] : 'X';
+
+		if (kind == 'X')
+			export_heap(heaps[slot], 0);
+		else if (kind == 'p')
+			assert_ok(DPinHeap(heaps[slot], 1));
+		else if (kind == '_')
+			assert_ok(DCloseHeap(heaps[slot]));
+		else
+			await_idle(heaps[slot]);
+	}
+}
+
+TEST_WITH(no_idle_heap_is_lost_on_the_wrong_side_of_a_fixed_one, "size_mb=4 " QUICK)
+{
+	D_HEAP_POINTER heaps[15], refused;
+
+	lay_out("iX_", heaps);
+	assert_status(DCreateHeapEx("test", SPAN(2), 0, &refused), NO_FREE_HEAPS);
+	assert_false(is_collected(heaps[0]));
+}
+
+TEST_WITH(idle_heaps_go_where_compaction_then_makes_room, "size_mb=4 " QUICK)
+{
+	D_HEAP_POINTER heaps[15];
+
+	lay_out("iXiXip_", heaps);
+	create(SPAN(2));
+	assert_int_equal(stats_now().gc_idle, 1);
+	assert_false(is_collected(heaps[0]) || is_collected(heaps[2]));
+}
+
+TEST_WITH(an_abandoned_nowait_does_not_cost_a_later_one_its_compaction, "size_mb=4 " QUICK)
+{
+	D_HEAP_POINTER heaps[15], heap;
+
+	lay_out("ipiX_X_", heaps);
+	set_parameter("idle_policy", "never");
+	assert_status(DCreateHeapEx("test", SPAN(2), DHEAP_NOWAIT, &heap), BUSY);
+	WAIT_UNTIL(stats_now().pause_count > stats_now().gc_runs);
+	for (int i = 0; i < 2; i++)
+		assert_ok(DPinHeap(create(0), 1));
+	set_parameter("idle_policy", "pressure");
+	WAIT_UNTIL(DCreateHeapEx("test", SPAN(2), DHEAP_NOWAIT, &heap) != DEPRESSURE_BUSY);
+	assert_ok(dmemory_last_status());
+}
+
+TEST_WITH(nobody_can_snatch_the_slots_of_idle_heaps, "size_mb=4 " QUICK)
+{
+	D_HEAP_POINTER heaps[15];
+	pid_t bob;
+
+	IN_BACKGROUND(bob) {
+		D_HEAP_POINTER heap;
+
+		become(BOB);
+		await_step(1);
+		for (reach_step(2);;)
+			DCreateHeapEx("snatched", 0, DHEAP_PINNED, &heap);
+	}
+	lay_out("ipipipipipipipp", heaps);
+	reach_step(1);
+	await_step(2);
+	for (int i = 0; i < 3; i++)
+		assert_ok(DPinHeap(create(SPAN(2)), 1));
+	assert_int_equal(stats_now().gc_idle, 6);
+}
+
+TEST_WITH(idle_heaps_anywhere_make_room_in_the_quota, "size_mb=4 user_quota_pct=20 " QUICK)
+{
+	D_HEAP_POINTER heaps[15], idle[3];
+
+	lay_out("_X_X_Xppp", heaps);
+	setfsuid(ALICE);
+	for (int i = 0; i < 3; i++)
+		idle[i] = create(0);
+	await_idle(idle[2]);
+	assert_ok(DCloseHeap(heaps[6]));
+	assert_ok(DCloseHeap(heaps[8]));
+	create(SPAN(2));
+	assert_false(is_collected(idle[2]));
+}
+
+TEST_WITH(a_lowered_quota_only_refuses, QUICK)
+{
+	pid_t alice;
+
+	IN_BACKGROUND(alice) {
+		become(ALICE);
+		for (int i = 0; i < 3; i++)
+			await_idle(create(0));
+		reach_step(1);
+		await_step(2);
+		assert_null(DCreateHeap("test"));
+		assert_int_equal(dmemory_heap_count(), 3);
+	}
+	await_step(1);
+	set_parameter("user_quota_pct", "3");
+	reach_step(2);
+	rig_reap(alice);
+}
+
+TEST_WITH(a_slow_leak_keeps_getting_heaps, "size_mb=4 " QUICK)
+{
+	for (int i = 0; i < 100; i++) {
+		assert_ok(DWriteHeap(create(0), 0, "lost", 4));
+		await_scans(0);
+	}
+	assert_int_equal(stats_now().gc_idle, 100 - 15);
+}
+
+TEST_WITH(no_user_can_make_another_lose_an_idle_heap, QUICK)
+{
+	pid_t alice;
+
+	IN_BACKGROUND(alice) {
+		D_HEAP_POINTER quiet;
+
+		become(ALICE);
+		quiet = create(0);
+		write_pattern(quiet, 1);
+		await_idle(quiet);
+		reach_step(1);
+		await_step(2);
+		assert_pattern(quiet, 1);
+	}
+	await_step(1);
+	for (uid_t user = 0; user <= BOB; user += BOB) {
+		IN_CHILD() {
+			D_HEAP_POINTER heap;
+
+			become(user);
+			for (int i = 1; i < SLOTS; i++)
+				assert_ok(DCreateHeapEx("greedy", 0, DHEAP_PINNED, &heap));
+			assert_status(DCreateHeapEx("greedy", 0, 0, &heap), NO_FREE_HEAPS);
+		}
+	}
+	reach_step(2);
+	rig_reap(alice);
+}
