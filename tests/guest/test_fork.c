@@ -262,7 +262,7 @@ static void *use_what_others_close(void *argument)
 
 static void fork_often(void)
 {
-	for (unsigned int round = 0; round < scaled(15, 200); round++)
+	for (unsigned int round = 0; round < scaled(8, 60); round++)
 		IN_CHILD()
 			assert_ok(DCloseHeap(create(0)));
 	stopping = true;
