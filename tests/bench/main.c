@@ -25,7 +25,7 @@ static const struct {
 
 void failed(const char *what)
 {
-	err(1, "%s failed (latest create: %s)", what, dmemory_strstatus(dmemory_last_status()));
+	err(1, "%s (latest create: %s)", what, dmemory_strstatus(dmemory_last_status()));
 }
 
 double now_ns(void)

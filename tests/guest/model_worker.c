@@ -7,10 +7,12 @@
 
 #include "model.h"
 
-static struct {
+struct mailbox {
 	sem_t asked[WORKERS], answered;
 	struct request request;
-} * mailbox;
+};
+
+static struct mailbox *mailbox;
 
 static struct {
 	void *address;

@@ -22,13 +22,14 @@ static struct test {
 static size_t test_count;
 
 /* Shared by all processes of the running test. */
-static struct {
+struct board {
 	atomic_int step;
 	atomic_int parked;
 	atomic_bool failed;
 	atomic_bool seeded;
-} * board;
+};
 
+static struct board *board;
 static u64 seed;
 static __thread u64 random_state;
 

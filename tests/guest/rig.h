@@ -58,12 +58,11 @@ void rig_add(const char *name, void (*body)(void), const char *parameters);
 	do {                                     \
 		long result_ = (long)(call);     \
 		int errno_ = errno;              \
-                                                 \
 		assert_int_equal(result_, -1);   \
 		assert_int_equal(errno_, error); \
 	} while (0)
 
-void skip_test(const char *why) __attribute__((noreturn));
+_Noreturn void skip_test(const char *why);
 
 /* Chooses a loop's length by $SCALE. */
 unsigned int scaled(unsigned int when_short, unsigned int when_full);
@@ -75,7 +74,7 @@ u64 random_below(u64 limit);
 /* Processes. */
 
 void rig_reap(pid_t pid);
-void rig_park(void) __attribute__((noreturn));
+_Noreturn void rig_park(void);
 void rig_await_parked(pid_t pid);
 pid_t rig_fork(void);
 
@@ -99,9 +98,11 @@ void await_step(int step);
 
 double seconds_now(void);
 void rig_keep_waiting(double since, const char *what);
-#define WAIT_UNTIL(condition)                              \
-	for (double since_ = seconds_now(); !(condition);) \
-	rig_keep_waiting(since_, #condition)
+#define WAIT_UNTIL(condition)                                      \
+	do {                                                       \
+		for (double since_ = seconds_now(); !(condition);) \
+			rig_keep_waiting(since_, #condition);      \
+	} while (0)
 
 /* The module. */
 

@@ -159,7 +159,7 @@ u64 field(const char *text, const char *key)
 	size_t length = strlen(key);
 
 	for (const char *at = strstr(text, key); at; at = strstr(at + 1, key))
-		if (at[length] == '=' && (at == text || strchr(" \n", at[-1])))
+		if (at[length] == '=' && (at == text || strchr("\n ", at[-1])))
 			return strtoull(at + length + 1, NULL, 0);
 	fail_msg("no %s in %s", key, text);
 	return 0;

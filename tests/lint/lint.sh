@@ -37,6 +37,8 @@ lint_checkpatch() {
 	# These ask for what only the kernel has, or forbid what a C library's header needs.
 	local kernel_only=NEW_TYPEDEFS,PREFER_DEFINED_ATTRIBUTE_MACRO,PREFER_ALIGNED,VOLATILE
 	kernel_only+=,ARRAY_SIZE,STRCPY,STRNCPY,SSCANF_TO_KSTRTO,NAKED_SSCANF,PREFER_FALLTHROUGH
+	# These are about grepping the kernel's log, and about a macro that defines a function.
+	kernel_only+=,SPLIT_STRING,MACRO_WITH_FLOW_CONTROL
 	checkpatch=$(tests/vm/kernel.sh debug)/build/scripts/checkpatch.pl || return
 	printf '%s\n' "${kernel_files[@]}" | in_parallel "$checkpatch" -f &&
 		printf '%s\n' "${user_files[@]}" | in_parallel "$checkpatch" --ignore "$kernel_only" -f

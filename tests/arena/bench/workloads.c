@@ -22,11 +22,11 @@
 #define BATCHES 16
 
 struct meeting {
-	_Alignas(64) atomic_uint produced;
+	atomic_uint consumed __attribute__((aligned(64)));
+	atomic_uint produced __attribute__((aligned(64)));
 	pthread_barrier_t start;
 	double partner_ns;
-	_Alignas(64) atomic_uint consumed;
-	_Alignas(64) void *queue[BATCHES][BATCH];
+	void *queue[BATCHES][BATCH] __attribute__((aligned(64)));
 };
 
 static struct meeting *meeting;
