@@ -56,7 +56,8 @@ struct dm_heap;
  * @lock: see above; guards the header and all that follows but @used
  * @runs: the free slots, less those that compaction is moving a heap into
  * @heap_at: for each slot, the heap that starts there or NULL
- * @reserved: slots that creates have taken idle heaps for, and that no other may have
+ * @reserved: how many of the free slots are in a struct dm_reservation
+ * @move_steps: goes up as compaction begins and ends a move, and so is odd during one
  * @last_id: the latest number given to a heap, hold or holder
  * @used: the sum of the heaps' alloc_head
  */
@@ -68,6 +69,7 @@ struct dm_block {
 	struct dm_runs runs;
 	struct dm_heap **heap_at;
 	u32 reserved;
+	u32 move_steps;
 	u64 last_id;
 	atomic64_t used;
 };
@@ -97,14 +99,6 @@ static inline void dm_block_relax_locked(void) __must_hold(&dm_block.lock)
 static inline bool dm_block_is_empty(void)
 {
 	return READ_ONCE(dm_block.header->free_slots) == dm_block.header->total_slots;
-}
-
-/* How many more must be freed for a create of @slots, which has @reserved some itself. */
-static inline u32 dm_block_shortfall_locked(u32 slots, u32 reserved)
-{
-	u32 needed = slots + dm_block.reserved - reserved;
-
-	return needed - min(needed, dm_block.header->free_slots);
 }
 
 /* A heap's header ends where its slot's first page does, so no mapping can reach it. */

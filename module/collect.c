@@ -71,8 +71,8 @@ void dm_collect_orphan_locked(struct dm_heap *heap, struct dmemory_collect_repor
 	spin_lock(&dm_block.lock);
 }
 
-bool dm_collect_idle_locked(struct dm_heap *heap, struct dmemory_collect_report *report)
-	__must_hold(&dm_block.lock)
+bool dm_collect_idle_locked(struct dm_heap *heap, struct dm_reservation *room,
+			    struct dmemory_collect_report *report) __must_hold(&dm_block.lock)
 {
 	u64 used = READ_ONCE(heap->header->alloc_head);
 	u32 scans = heap->header->same_count;
@@ -93,7 +93,7 @@ bool dm_collect_idle_locked(struct dm_heap *heap, struct dmemory_collect_report 
 		"LHGC took idle heap %llu \"%s\" of pid %d, uid %u, unused for %u scans\n",
 		heap->id, source, pid_nr(heap->creator), from_kuid(&init_user_ns, heap->owner->uid),
 		scans);
-	dm_reclaim(heap);
+	dm_reclaim_for(heap, room);
 	spin_lock(&dm_block.lock);
 	return true;
 }

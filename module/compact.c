@@ -11,15 +11,28 @@
 
 static_assert(DM_CHUNK_BYTES <= DM_BLOCK_STEP, "move_bytes() needs chunks that cannot overlap");
 
-/* The first run that holds the heap, which may lie below a fixed one; else the gap before it. */
-static u32 destination(const struct dm_heap *heap, u32 wanted)
+static bool jump_spoils_run(const struct dm_heap *heap, u32 to, u32 slots)
 {
-	u32 gap = dm_runs_before(&dm_block.runs, heap->slot);
+	u32 largest_left;
 
-	/* A slide shortens no run, but a jump might land in the one that the create is to get. */
-	if (wanted && dm_runs_largest(&dm_block.runs) >= wanted)
+	if (heap->slots >= slots || dm_runs_largest(&dm_block.runs) < slots)
+		return false;
+	dm_runs_take(&dm_block.runs, to, heap->slots);
+	largest_left = dm_runs_largest(&dm_block.runs);
+	dm_runs_give(&dm_block.runs, to, heap->slots);
+	return largest_left < slots;
+}
+
+/* The first run that holds the heap, which may lie below a fixed one; else the gap before it. */
+static u32 destination(const struct dm_heap *heap, struct dm_wanted wanted)
+{
+	u32 gap = dm_runs_before(&dm_block.runs, heap->slot), first;
+
+	/* A slide shortens no run, but a jump might land in the one that a create is to get. */
+	if (wanted.most && dm_runs_largest(&dm_block.runs) >= wanted.most)
 		return gap;
-	return min(gap, dm_runs_find(&dm_block.runs, heap->slots, DMEMORY_FIT_FIRST));
+	first = dm_runs_find(&dm_block.runs, heap->slots, DMEMORY_FIT_FIRST);
+	return first < gap && !jump_spoils_run(heap, first, wanted.least) ? first : gap;
 }
 
 /* Moves down by at least a slot, and leaves zeros behind. */
@@ -49,18 +62,21 @@ static void move_locked(struct dm_heap *heap, u32 to) __must_hold(&dm_block.lock
 	heap->header = dm_slot_header(to);
 	memcpy(heap->header, old_header, DM_HEADER_SIZE);
 	memset(old_header, 0, DM_HEADER_SIZE);
+	dm_block.move_steps++;
 
 	spin_unlock(&dm_block.lock);
 	move_bytes(dm_heap_data(heap), old_data, heap->dirty);
 	spin_lock(&dm_block.lock);
 
 	dm_runs_give(&dm_block.runs, from + heap->slots - gained, gained);
+	dm_block.move_steps++;
 	dm_stats.heaps_moved++;
 	trace_dmemory_move(heap, from);
 }
 
 /* Lets go of the lock. */
-static bool try_move_locked(struct dm_heap *heap, u32 wanted) __must_hold(&dm_block.lock)
+static bool try_move_locked(struct dm_heap *heap, struct dm_wanted wanted)
+	__must_hold(&dm_block.lock)
 {
 	bool movable;
 	u32 to;
@@ -78,7 +94,7 @@ static bool try_move_locked(struct dm_heap *heap, u32 wanted) __must_hold(&dm_bl
 	return movable;
 }
 
-bool dm_compact(u32 wanted)
+bool dm_compact(struct dm_wanted wanted)
 {
 	struct dm_heap *heap;
 	bool moved = false;

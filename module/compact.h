@@ -4,10 +4,12 @@
 
 #include <linux/types.h>
 
-/*
- * One pass of compaction, for a create of @wanted slots or for none. Returns
- * whether it moved a heap. Runs in the kthread, under lhgc_lock.
- */
-bool dm_compact(u32 wanted);
+/* The sizes, in slots, of the creates that a pass is for; 0 if it is for none. */
+struct dm_wanted {
+	u32 least, most;
+};
+
+/* One pass. Returns whether it moved a heap. Runs in the kthread, under lhgc_lock. */
+bool dm_compact(struct dm_wanted wanted);
 
 #endif

@@ -13,14 +13,15 @@
 #include "hold.h"
 #include "idle.h"
 #include "lhgc.h"
-#include "owner.h"
 #include "params.h"
 #include "reclaim.h"
+#include "reservation.h"
 #include "stats.h"
 
 /* Others can keep changing the block, so each step of a search has to end by count. */
 #define WAITS_MAX 8
 #define IDLE_ROUNDS_MAX 3
+#define PASSES_AFTER_IDLE 3
 
 /* A DHEAP_NOWAIT create that comes this long after the one before is no retry of it. */
 #define RETRY_WITHIN (10 * HZ)
@@ -28,50 +29,71 @@
 /* What one create has tried so far. */
 struct search {
 	struct dm_holder *holder;
-	const struct dm_heap *heap;
+	struct dm_reservation room;
 	bool nowait;
 	bool retried_dead;
-	bool compacted;
 	u32 orphans;
 	u32 waits;
+	u32 passes_left;
 	u32 idle_rounds;
-	u32 reserved;
 };
 
-static bool enough_slots_locked(const struct search *search)
+/* To give up after it has taken idle heaps would waste them. */
+static bool may_wait(const struct search *search)
 {
-	const struct dm_heap *heap = search->heap;
-
-	return !dm_block_shortfall_locked(heap->slots, search->reserved) &&
-	       !dm_owner_over_quota_locked(heap->owner, heap->slots);
+	return !search->nowait || search->room.slots;
 }
 
 /* The holder's next try stands for the one that follows a compaction, so that polling ends. */
 static int compact_without_waiting_locked(struct dm_holder *holder, u32 slots)
 {
-	if (!holder->compaction || time_is_before_jiffies(holder->refused_at + RETRY_WITHIN))
+	if (!holder->compaction || slots > holder->compaction_slots ||
+	    time_is_before_jiffies(holder->refused_at + RETRY_WITHIN)) {
 		holder->compaction = dm_lhgc_request_compaction_locked(slots);
-	else if (dm_lhgc_compaction_done(holder->compaction))
+		holder->compaction_slots = slots;
+	} else if (dm_lhgc_compaction_done(holder->compaction)) {
 		holder->compaction = 0;
+	}
 	holder->refused_at = jiffies;
 	return holder->compaction ? -EBUSY : 0;
 }
 
 /* Lets go of the lock. */
-static int compact_locked(struct search *search) __must_hold(&dm_block.lock)
+static int compact_and_wait_locked(u32 slots) __must_hold(&dm_block.lock)
 {
-	u64 ticket;
+	u64 ticket = dm_lhgc_request_compaction_locked(slots);
 	int err;
 
-	/* A free slot is out of reach only while a heap is being moved into it. */
-	search->compacted = search->heap->slots > 1;
-	if (search->nowait)
-		return compact_without_waiting_locked(search->holder, search->heap->slots);
-	ticket = dm_lhgc_request_compaction_locked(search->heap->slots);
 	spin_unlock(&dm_block.lock);
 	err = dm_lhgc_await_compaction(ticket);
 	spin_lock(&dm_block.lock);
 	return err;
+}
+
+/* Lets go of the lock. */
+static int compact_locked(struct search *search) __must_hold(&dm_block.lock)
+{
+	u32 slots = search->room.wanted;
+
+	/* A free slot is out of reach only while a heap is being moved into it. */
+	if (slots > 1)
+		search->passes_left--;
+	return may_wait(search) ? compact_and_wait_locked(slots) :
+				  compact_without_waiting_locked(search->holder, slots);
+}
+
+/* Lets go of the lock. */
+static int take_idle_locked(struct search *search) __must_hold(&dm_block.lock)
+{
+	int err = dm_idle_make_room_locked(&search->room);
+
+	if (err == -EBUSY)
+		return may_wait(search) ? compact_and_wait_locked(search->room.wanted) : -EBUSY;
+	if (err)
+		search->idle_rounds = IDLE_ROUNDS_MAX;
+	else
+		search->passes_left = PASSES_AFTER_IDLE;
+	return 0;
 }
 
 /*
@@ -81,7 +103,6 @@ static int compact_locked(struct search *search) __must_hold(&dm_block.lock)
 static int make_room_locked(struct search *search) __must_hold(&dm_block.lock)
 {
 	struct dm_heap *orphan = dm_heap_first_orphan_locked();
-	const struct dm_heap *heap = search->heap;
 	struct dmemory_collect_report unread = {};
 
 	if (fatal_signal_pending(current))
@@ -93,15 +114,12 @@ static int make_room_locked(struct search *search) __must_hold(&dm_block.lock)
 		dm_reclaim_retry_locked();
 	} else if (search->waits < WAITS_MAX && dm_reclaim_wait_locked()) {
 		search->waits++;
-	} else if (!search->compacted && enough_slots_locked(search)) {
+	} else if (search->passes_left && !dm_reservation_lack_locked(&search->room)) {
 		return compact_locked(search);
-	} else if (search->idle_rounds++ >= IDLE_ROUNDS_MAX) {
-		return dm_owner_over_quota_locked(heap->owner, heap->slots) ? -EDQUOT : -ENOSPC;
-	} else if (dm_idle_make_room_locked(heap, &search->reserved)) {
-		search->compacted = false;
-		search->holder->compaction = 0;
+	} else if (search->idle_rounds++ < IDLE_ROUNDS_MAX) {
+		return take_idle_locked(search);
 	} else {
-		search->idle_rounds = IDLE_ROUNDS_MAX;
+		return dm_reservation_over_quota_locked(&search->room) ? -EDQUOT : -ENOSPC;
 	}
 	dm_block_relax_locked();
 	return 0;
@@ -111,7 +129,12 @@ static int make_room_locked(struct search *search) __must_hold(&dm_block.lock)
 static int find_room_locked(struct dm_holder *holder, const struct dm_heap *heap, bool nowait,
 			    u32 *slot) __must_hold(&dm_block.lock)
 {
-	struct search search = { .holder = holder, .heap = heap, .nowait = nowait };
+	struct search search = {
+		.holder = holder,
+		.room = { .owner = heap->owner, .wanted = heap->slots },
+		.nowait = nowait,
+		.passes_left = 1,
+	};
 	int err;
 
 	do {
@@ -119,12 +142,13 @@ static int find_room_locked(struct dm_holder *holder, const struct dm_heap *heap
 		if (err)
 			break;
 		*slot = dm_runs_find(&dm_block.runs, heap->slots, READ_ONCE(dm_params.fit));
-		if (*slot != DM_NO_SLOT && enough_slots_locked(&search))
+		if (*slot != DM_NO_SLOT && !dm_reservation_lack_locked(&search.room))
 			break;
 		err = make_room_locked(&search);
 	} while (!err);
-	dm_block.reserved -= search.reserved;
-	if (!err && nowait)
+	dm_reservation_end_locked(&search.room);
+	/* The create that was refused has got what it wanted. */
+	if (!err && heap->slots >= holder->compaction_slots)
 		holder->compaction = 0;
 	return err;
 }

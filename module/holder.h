@@ -23,6 +23,7 @@
  * @collected: holds whose heap LHGC took, oldest first
  * @pid: its process; it never decides whether the holder lives
  * @compaction: the ticket of the compaction that a DHEAP_NOWAIT create met, or 0
+ * @compaction_slots: the size of that create
  * @refused_at: when it last did, in jiffies
  * @checked_scan: the timed scan that last asked whether the process is stopped
  * @stopped: the answer
@@ -44,6 +45,7 @@ struct dm_holder {
 	struct list_head collected;
 	struct pid *pid;
 	u64 compaction;
+	u32 compaction_slots;
 	unsigned long refused_at;
 	u64 checked_scan;
 	bool stopped;

@@ -6,8 +6,8 @@
 #include "collect.h"
 #include "heap.h"
 #include "idle.h"
-#include "owner.h"
 #include "params.h"
+#include "reservation.h"
 
 /* Slots between two heaps that cannot move. Compaction joins the free ones among them. */
 struct stretch {
@@ -22,8 +22,9 @@ static bool is_fixed(const struct dm_heap *heap)
 	       atomic_read(&heap->calls) >= 2 * DM_CALLS_ONE;
 }
 
-/* Of the stretches that could hold @wanted, the one that costs the fewest idle slots. */
-static struct stretch best_stretch_locked(const struct dm_heap *wanted) __must_hold(&dm_block.lock)
+/* Of the stretches that could hold the new heap, the one that costs the fewest idle slots. */
+static struct stretch best_stretch_locked(const struct dm_reservation *room)
+	__must_hold(&dm_block.lock)
 {
 	struct stretch best = {}, here = {};
 	struct dm_heap *heap;
@@ -37,12 +38,12 @@ static struct stretch best_stretch_locked(const struct dm_heap *wanted) __must_h
 		here.free += find_next_bit(dm_block.runs.taken, next, here.end) - here.end;
 		here.end = next;
 		if (heap && !is_fixed(heap)) {
-			if (heap->owner == wanted->owner && dm_heap_is_idle_locked(heap))
+			if (heap->owner == room->owner && dm_heap_is_idle_locked(heap))
 				here.idle += heap->slots;
 			here.end += heap->slots;
 			continue;
 		}
-		if (here.free + here.idle >= wanted->slots && (!best.end || here.free > best.free))
+		if (here.free + here.idle >= room->wanted && (!best.end || here.free > best.free))
 			best = here;
 		if (heap)
 			here = (struct stretch){ next + heap->slots, next + heap->slots };
@@ -71,18 +72,18 @@ static struct dm_heap *next_idle_locked(struct dm_heap *cursor) __must_hold(&dm_
 }
 
 /* Counts, or takes, the longest idle heaps in @stretch until they have @slots. Returns theirs. */
-static u32 gather_locked(struct dm_owner *owner, const struct stretch *stretch, u32 slots,
+static u32 gather_locked(struct dm_reservation *room, const struct stretch *stretch, u32 slots,
 			 bool take) __must_hold(&dm_block.lock)
 {
-	struct dm_heap cursor = { .owner = owner, .state = DM_HEAP_DEAD }, *heap;
+	struct dm_heap cursor = { .owner = room->owner, .state = DM_HEAP_DEAD }, *heap;
 	struct dmemory_collect_report found = {};
 
-	list_add(&cursor.link, &owner->ageing);
+	list_add(&cursor.link, &room->owner->ageing);
 	while (found.slots < slots && (heap = next_idle_locked(&cursor))) {
 		if (heap->slot < stretch->start || heap->slot >= stretch->end || is_fixed(heap))
 			continue;
 		if (take)
-			dm_collect_idle_locked(heap, &found);
+			dm_collect_idle_locked(heap, room, &found);
 		else
 			found.slots += heap->slots;
 	}
@@ -90,35 +91,36 @@ static u32 gather_locked(struct dm_owner *owner, const struct stretch *stretch, 
 	return found.slots;
 }
 
-bool dm_idle_make_room_locked(const struct dm_heap *wanted, u32 *reserved)
-	__must_hold(&dm_block.lock)
+int dm_idle_make_room_locked(struct dm_reservation *room) __must_hold(&dm_block.lock)
 {
 	struct stretch block = { .end = dm_block.header->total_slots }, stretch = block;
-	struct dm_owner *owner = wanted->owner;
-	u32 anywhere = dm_owner_over_quota_locked(owner, wanted->slots), inside = 0, more;
+	u32 missing = dm_reservation_missing(room), inside = 0, counted, needed;
 
-	/* A quota that was lowered below what the owner has only refuses. */
-	if (anywhere > wanted->slots || !READ_ONCE(dm_params.idle_scans) ||
+	if (!READ_ONCE(dm_params.idle_scans) ||
 	    READ_ONCE(dm_params.idle_policy) == DMEMORY_IDLE_NEVER)
-		return false;
+		return -ENOSPC;
 	/* One slot may lie anywhere, which spares a leaking program the walk. */
-	if (wanted->slots > 1 && dm_runs_largest(&dm_block.runs) < wanted->slots) {
-		stretch = best_stretch_locked(wanted);
-		inside = wanted->slots - min(stretch.free, wanted->slots);
-	}
-	more = max(inside, dm_block_shortfall_locked(wanted->slots, *reserved));
-	/* What others have reserved and not yet freed is theirs to free. */
-	more = min(more, wanted->slots);
-	anywhere = max(anywhere, more);
-	if (!anywhere || gather_locked(owner, &stretch, inside, false) < inside ||
-	    gather_locked(owner, &block, anywhere, false) < anywhere)
-		return false;
+	if (room->wanted > 1 && dm_runs_largest(&dm_block.runs) < room->wanted) {
+		u32 move_steps = dm_block.move_steps;
 
-	/* Or else another user could snatch each slot, and so have every idle heap taken. */
-	more = min(more, wanted->slots - *reserved);
-	*reserved += more;
-	dm_block.reserved += more;
-	anywhere -= min(anywhere, gather_locked(owner, &stretch, inside, true));
-	gather_locked(owner, &block, anywhere, true);
-	return true;
+		stretch = best_stretch_locked(room);
+		if (move_steps % 2 || move_steps != dm_block.move_steps)
+			return -EBUSY;
+		inside = room->wanted - min(stretch.free, room->wanted);
+	}
+	/* Too many means that the quota was lowered, or that others spoilt the room it had made. */
+	counted = max(inside, dm_reservation_lack_locked(room));
+	if (!counted || counted > missing ||
+	    gather_locked(room, &stretch, inside, false) < inside ||
+	    gather_locked(room, &block, counted, false) < counted)
+		return -ENOSPC;
+
+	/* Others have created and closed during the count. */
+	needed = max(inside, dm_reservation_lack_locked(room));
+	if (needed > counted)
+		return 0;
+	dm_reservation_add_locked(room, missing - needed);
+	needed -= min(needed, gather_locked(room, &stretch, inside, true));
+	gather_locked(room, &block, needed, true);
+	return 0;
 }

@@ -2,15 +2,14 @@
 #ifndef DMEMORY_IDLE_H
 #define DMEMORY_IDLE_H
 
-#include <linux/types.h>
-
-struct dm_heap;
+struct dm_reservation;
 
 /*
- * Takes as many of its owner's idle heaps as the new heap @wanted needs, or
- * none if that would not be enough. What it adds to dm_block.reserved it adds to
- * @reserved too, for the caller to give back. Lets go of the lock.
+ * Takes as many of its owner's idle heaps as it needs to fill @room. Returns 0
+ * if the create should look again. Takes none, and returns -ENOSPC, if they
+ * would not be enough, or -EBUSY if heaps move so that it cannot tell. Lets go
+ * of the lock.
  */
-bool dm_idle_make_room_locked(const struct dm_heap *wanted, u32 *reserved);
+int dm_idle_make_room_locked(struct dm_reservation *room);
 
 #endif

@@ -29,7 +29,7 @@ static atomic64_t rested_at;
 static bool scan_due;
 
 static atomic64_t compactions_asked, compactions_done;
-static u32 least_wanted; /* under dm_block.lock */
+static struct dm_wanted next_wanted; /* under dm_block.lock */
 static ktime_t compaction_rested_at; /* the thread's own */
 static DECLARE_WAIT_QUEUE_HEAD(compaction_ended);
 
@@ -76,12 +76,18 @@ void dm_lhgc_interval_changed(void)
 	mutex_unlock(&lhgc_lock);
 }
 
-u64 dm_lhgc_request_compaction_locked(u32 wanted)
+static void want_locked(u32 slots)
+{
+	lockdep_assert_held(&dm_block.lock);
+	next_wanted.least = min_not_zero(next_wanted.least, slots);
+	next_wanted.most = max(next_wanted.most, slots);
+}
+
+u64 dm_lhgc_request_compaction_locked(u32 slots)
 {
 	u64 ticket = atomic64_inc_return(&compactions_asked);
 
-	lockdep_assert_held(&dm_block.lock);
-	least_wanted = min_not_zero(least_wanted, wanted);
+	want_locked(slots);
 	wake_up(&work);
 	return ticket;
 }
@@ -105,13 +111,13 @@ static bool compaction_due(void)
 static void compact(void)
 {
 	ktime_t start = ktime_get(), duration;
-	u32 wanted = 0;
+	struct dm_wanted wanted = {};
 	bool moved;
 	u64 ticket;
 
 	spin_lock(&dm_block.lock);
 	ticket = atomic64_read(&compactions_asked);
-	swap(wanted, least_wanted);
+	swap(wanted, next_wanted);
 	spin_unlock(&dm_block.lock);
 
 	moved = dm_compact(wanted);
@@ -119,8 +125,13 @@ static void compact(void)
 	dm_stats_add_pause(duration);
 	compaction_rested_at = start + duration + (moved ? 1 : REST_PER_SCAN) * duration;
 	/* A pass that a suspend cut short is run again after it. */
-	if (freezing(current))
+	if (freezing(current)) {
+		spin_lock(&dm_block.lock);
+		want_locked(wanted.least);
+		want_locked(wanted.most);
+		spin_unlock(&dm_block.lock);
 		return;
+	}
 	atomic64_set(&compactions_done, ticket);
 	wake_up_all(&compaction_ended);
 }

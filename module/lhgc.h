@@ -13,8 +13,8 @@ void dm_lhgc_block_in_use(void);
 /* Applies a new scan_ms. May be called at any time, even before the start. */
 void dm_lhgc_interval_changed(void);
 
-/* Asks for a pass of compaction, as dm_compact() takes it. Returns a ticket, which is never 0. */
-u64 dm_lhgc_request_compaction_locked(u32 wanted);
+/* Asks for a pass of compaction for a create of @slots, or 0. Returns a ticket, never 0. */
+u64 dm_lhgc_request_compaction_locked(u32 slots);
 bool dm_lhgc_compaction_done(u64 ticket);
 int dm_lhgc_await_compaction(u64 ticket);
 

@@ -8,7 +8,7 @@
 /**
  * struct dm_owner - what one uid has; lives until unload, under dm_block.lock
  * @uid: constant
- * @slots: slots of its heaps, DEAD ones included
+ * @slots: slots of its heaps, DEAD and reserved ones included
  * @holds: holds that are charged to it
  * @leaks: its orphans and idle heaps that LHGC took
  * @ageing: its heaps that can become idle, least recently used first

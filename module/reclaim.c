@@ -5,6 +5,7 @@
 #include "heap.h"
 #include "pages.h"
 #include "reclaim.h"
+#include "reservation.h"
 
 /* Under dm_block.lock; both in order of heap->ticket. */
 static LIST_HEAD(under_way);
@@ -50,19 +51,27 @@ static bool wipe(struct dm_heap *heap)
 	return reusable;
 }
 
-void dm_reclaim(struct dm_heap *heap)
+void dm_reclaim_for(struct dm_heap *heap, struct dm_reservation *room)
 {
 	bool wiped = wipe(heap);
 
 	spin_lock(&dm_block.lock);
 	list_del(&heap->link);
-	if (wiped)
+	if (wiped) {
+		if (room)
+			dm_reservation_add_locked(room, heap->slots);
 		dm_heap_unplace_locked(heap);
-	else
+	} else {
 		enqueue(heap, &postponed);
+	}
 	spin_unlock(&dm_block.lock);
 	if (wq_has_sleeper(&progress))
 		wake_up_all(&progress);
+}
+
+void dm_reclaim(struct dm_heap *heap)
+{
+	dm_reclaim_for(heap, NULL);
 }
 
 void dm_reclaim_retry_locked(void) __must_hold(&dm_block.lock)

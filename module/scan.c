@@ -71,7 +71,7 @@ static void visit_locked(struct dm_heap *heap, struct scan *scan) __must_hold(&d
 	if (scan->timed && heap->state != DM_HEAP_DEAD)
 		age_locked(heap);
 	if (scan->take_idle && dm_heap_is_idle_locked(heap))
-		dm_collect_idle_locked(heap, scan->report);
+		dm_collect_idle_locked(heap, NULL, scan->report);
 	if (heap->state != DM_HEAP_DEAD)
 		dm_export_retire_locked(heap);
 	if (heap->state != DM_HEAP_DEAD)

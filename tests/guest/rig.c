@@ -139,6 +139,17 @@ void kill_and_reap(pid_t pid)
 	assert_int_equal(WTERMSIG(status), SIGKILL);
 }
 
+void schedule_on(pid_t pid, int processor, int policy)
+{
+	struct sched_param parameters = { .sched_priority = policy == SCHED_FIFO };
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(processor, &set);
+	assert_int_equal(sched_setaffinity(pid, sizeof(set), &set), 0);
+	assert_int_equal(sched_setscheduler(pid, policy, &parameters), 0);
+}
+
 void become(uid_t user)
 {
 	assert_int_equal(setgroups(0, NULL), 0);

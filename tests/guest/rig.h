@@ -11,6 +11,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -88,6 +89,8 @@ pid_t rig_fork(void);
 
 void kill_and_reap(pid_t pid);
 void become(uid_t user);
+/* Binds @pid, or the caller for 0, to one processor, with a SCHED_* policy. */
+void schedule_on(pid_t pid, int processor, int policy);
 void *shared_memory(size_t size);
 /* The letter that ps shows. */
 char state_of_process(pid_t pid);
@@ -121,6 +124,8 @@ void clear_kernel_log(void);
 bool kernel_logged(const char *text);
 /* 0 if there is no such thread. */
 pid_t lhgc_pid(void);
+/* From here on, LHGC runs only while the caller sleeps. */
+void hold_up_lhgc(void);
 void assert_nothing_left_behind(void);
 
 /* Heaps. */
@@ -130,6 +135,8 @@ D_HEAP_POINTER create_shared(const char *name, u32 mode, u64 linger_ms);
 D_HEAP_POINTER open_heap(const char *name, u32 flags);
 /* Creates heaps until the block is full, and returns how many; @heaps may be NULL. */
 unsigned int fill_block(D_HEAP_POINTER *heaps);
+/* Fills a block of 15 slots: i is an idle heap, p a pinned one, _ a gap, and the rest exported. */
+void lay_out(const char *layout, D_HEAP_POINTER heaps[15]);
 u8 *map_heap(D_HEAP_POINTER heap, u32 flags);
 int export_heap(D_HEAP_POINTER heap, u32 flags);
 

@@ -39,6 +39,23 @@ unsigned int fill_block(D_HEAP_POINTER *heaps)
 	return count;
 }
 
+void lay_out(const char *layout, D_HEAP_POINTER heaps[15])
+{
+	fill_block(heaps);
+	for (size_t slot = 0; slot < 15; slot++) {
+		int kind = slot < strlen(layout) ? layout[slot] : 'X';
+
+		if (kind == 'X')
+			export_heap(heaps[slot], 0);
+		else if (kind == 'p')
+			assert_ok(DPinHeap(heaps[slot], 1));
+		else if (kind == '_')
+			assert_ok(DCloseHeap(heaps[slot]));
+		else
+			await_idle(heaps[slot]);
+	}
+}
+
 u8 *map_heap(D_HEAP_POINTER heap, u32 flags)
 {
 	void *address;

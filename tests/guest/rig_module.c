@@ -76,6 +76,12 @@ pid_t lhgc_pid(void)
 	return pid;
 }
 
+void hold_up_lhgc(void)
+{
+	schedule_on(lhgc_pid(), 0, SCHED_OTHER);
+	schedule_on(0, 0, SCHED_FIFO);
+}
+
 void assert_nothing_left_behind(void)
 {
 	assert_errno(access(DMEMORY_DEVICE, F_OK), ENOENT);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* The dump, the listings and the statistics. */
-#include <sched.h>
 
 #include "rig.h"
 

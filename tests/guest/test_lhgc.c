@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* What LHGC takes, what it leaves, and when it runs. */
-#include <sched.h>
 #include <sys/mount.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>

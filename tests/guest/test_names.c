@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Names, modes and linger times. */
 #include <grp.h>
-#include <sched.h>
 
 #include "rig.h"
 

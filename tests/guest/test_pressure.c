@@ -58,24 +58,6 @@ TEST_WITH(no_idle_heap_is_lost_to_a_create_that_fails_anyway, QUICK)
 	assert_int_equal(stats_now().gc_idle, 0);
 }
 
-/* Fills a block of 15 slots: i is an idle heap, p a pinned one, _ a gap, and the rest is exported. */
-static void lay_out(const char *layout, D_HEAP_POINTER heaps[15])
-{
-	fill_block(heaps);
-	for (size_t slot = 0; slot < 15; slot++) {
-		int kind = slot < strlen(layout) ? layout[slot] : 'X';
-
-		if (kind == 'X')
-			export_heap(heaps[slot], 0);
-		else if (kind == 'p')
-			assert_ok(DPinHeap(heaps[slot], 1));
-		else if (kind == '_')
-			assert_ok(DCloseHeap(heaps[slot]));
-		else
-			await_idle(heaps[slot]);
-	}
-}
-
 TEST_WITH(no_idle_heap_is_lost_on_the_wrong_side_of_a_fixed_one, "size_mb=4 " QUICK)
 {
 	D_HEAP_POINTER heaps[15], refused;
@@ -93,21 +75,6 @@ TEST_WITH(idle_heaps_go_where_compaction_then_makes_room, "size_mb=4 " QUICK)
 	create(SPAN(2));
 	assert_int_equal(stats_now().gc_idle, 1);
 	assert_false(is_collected(heaps[0]) || is_collected(heaps[2]));
-}
-
-TEST_WITH(an_abandoned_nowait_does_not_cost_a_later_one_its_compaction, "size_mb=4 " QUICK)
-{
-	D_HEAP_POINTER heaps[15], heap;
-
-	lay_out("ipiX_X_", heaps);
-	set_parameter("idle_policy", "never");
-	assert_status(DCreateHeapEx("test", SPAN(2), DHEAP_NOWAIT, &heap), BUSY);
-	WAIT_UNTIL(stats_now().pause_count > stats_now().gc_runs);
-	for (int i = 0; i < 2; i++)
-		assert_ok(DPinHeap(create(0), 1));
-	set_parameter("idle_policy", "pressure");
-	WAIT_UNTIL(DCreateHeapEx("test", SPAN(2), DHEAP_NOWAIT, &heap) != DEPRESSURE_BUSY);
-	assert_ok(dmemory_last_status());
 }
 
 TEST_WITH(nobody_can_snatch_the_slots_of_idle_heaps, "size_mb=4 " QUICK)
@@ -129,6 +96,79 @@ TEST_WITH(nobody_can_snatch_the_slots_of_idle_heaps, "size_mb=4 " QUICK)
 	for (int i = 0; i < 3; i++)
 		assert_ok(DPinHeap(create(SPAN(2)), 1));
 	assert_int_equal(stats_now().gc_idle, 6);
+}
+
+TEST_WITH(nobody_can_snatch_the_free_slots_that_idle_heaps_were_taken_to_join, "size_mb=4 " QUICK)
+{
+	D_HEAP_POINTER heaps[15], refused;
+	pid_t bob;
+
+	lay_out("_p_pi", heaps);
+	IN_BACKGROUND(bob) {
+		hold_up_lhgc();
+		become(BOB);
+		reach_step(1);
+		do {
+		} while (!stats_now().gc_idle);
+		assert_status(DCreateHeapEx("snatched", 0, DHEAP_NOWAIT, &refused), NO_FREE_HEAPS);
+	}
+	schedule_on(0, 1, SCHED_OTHER);
+	await_step(1);
+	create(SPAN(3));
+	rig_reap(bob);
+}
+
+TEST_WITH(a_slow_create_of_a_span_costs_another_user_no_more_idle_heaps, QUICK)
+{
+	D_HEAP_POINTER last;
+	pid_t alice;
+
+	IN_BACKGROUND(alice) {
+		schedule_on(0, 0, SCHED_IDLE);
+		become(ALICE);
+		for (int i = 0; i < 40; i++)
+			write_pattern(last = create(0), 1);
+		await_idle(last);
+		reach_step(1);
+		await_step(2);
+		assert_ok(DPinHeap(create(SPAN(40)), 1));
+		await_step(3);
+	}
+	await_step(1);
+	schedule_on(0, 0, SCHED_OTHER);
+	for (int i = 40; i < SLOTS; i++)
+		last = create(0);
+	await_idle(last);
+	reach_step(2);
+	WAIT_UNTIL(stats_now().gc_idle);
+	assert_ok(DPinHeap(create(0), 1));
+	WAIT_UNTIL(dmemory_heap_count() == 24 && !dmemory_free_slots());
+	assert_int_equal(stats_now().gc_idle, 41);
+	reach_step(3);
+	rig_reap(alice);
+}
+
+TEST_WITH(a_compaction_under_way_costs_no_more_idle_heaps, QUICK)
+{
+	D_HEAP_POINTER gap = create(SPAN(2)), span = create(SPAN(30)), rest = create(SPAN(14));
+	D_HEAP_POINTER idle[17];
+	pid_t compactor;
+
+	assert_ok(DWriteHeap(span, SPAN(30) - 1, "x", 1));
+	assert_ok(DPinHeap(span, 1));
+	await_idle(idle[fill_block(idle) - 1]);
+	assert_ok(DCloseHeap(gap));
+	assert_ok(DCloseHeap(rest));
+	schedule_on(lhgc_pid(), 0, SCHED_OTHER);
+	schedule_on(0, 1, SCHED_OTHER);
+	IN_BACKGROUND(compactor) {
+		assert_ok(dmemory_collect(DMEMORY_COLLECT_COMPACT));
+	}
+	while (stat_of(span).slot)
+		sched_yield();
+	create(SPAN(18));
+	assert_int_equal(stats_now().gc_idle, 2);
+	rig_reap(compactor);
 }
 
 TEST_WITH(idle_heaps_anywhere_make_room_in_the_quota, "size_mb=4 user_quota_pct=20 " QUICK)

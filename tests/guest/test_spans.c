@@ -201,21 +201,6 @@ TEST(lhgc_rests_between_compactions_that_move_nothing)
 	assert_true((double)(stats.pause_total_ns - stats.pause_last_ns) * 10 / 1e9 <= elapsed);
 }
 
-TEST(nowait_is_refused_until_the_compaction_is_over)
-{
-	D_HEAP_POINTER heaps[SLOTS], heap;
-	dstatus_t status;
-
-	fragment(heaps);
-	export_heap(heaps[41], 0);
-	assert_ok(DCreateHeapEx("test", 0, DHEAP_NOWAIT, &heap));
-	assert_status(DCreateHeapEx("test", SPAN(30), DHEAP_NOWAIT, &heap), BUSY);
-	WAIT_UNTIL((status = DCreateHeapEx("test", SPAN(30), DHEAP_NOWAIT, &heap)) !=
-		   DEPRESSURE_BUSY);
-	assert_status(status, NO_FREE_HEAPS);
-	assert_ok(DCreateHeapEx("test", SPAN(21), DHEAP_NOWAIT, &heap));
-}
-
 static void assert_may_create(unsigned int slots)
 {
 	D_HEAP_POINTER heap;

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: MIT
+/* DHEAP_NOWAIT, and creates that share a compaction. */
+#include "rig.h"
+
+static dstatus_t try_slots(unsigned int slots)
+{
+	D_HEAP_POINTER heap;
+
+	return DCreateHeapEx("test", SPAN(slots), DHEAP_NOWAIT, &heap);
+}
+
+static dstatus_t poll_for_slots(unsigned int slots)
+{
+	dstatus_t status;
+
+	WAIT_UNTIL((status = try_slots(slots)) != DEPRESSURE_BUSY);
+	return status;
+}
+
+static void abandon_a_compaction(void)
+{
+	assert_status(try_slots(2), BUSY);
+	WAIT_UNTIL(stats_now().pause_count > stats_now().gc_runs);
+}
+
+TEST_WITH(nowait_is_refused_until_the_compaction_is_over, "size_mb=4")
+{
+	D_HEAP_POINTER heaps[15];
+
+	lay_out("_X_p_p_p_", heaps);
+	assert_ok(try_slots(1));
+	assert_status(try_slots(4), BUSY);
+	assert_ok(poll_for_slots(4));
+}
+
+TEST_WITH(a_smaller_create_between_two_tries_does_not_start_the_wait_again, "size_mb=4")
+{
+	D_HEAP_POINTER heaps[15], small;
+
+	lay_out("_X_X_", heaps);
+	abandon_a_compaction();
+	assert_ok(DCreateHeapEx("test", 0, DHEAP_NOWAIT, &small));
+	assert_ok(DCloseHeap(small));
+	assert_status(poll_for_slots(2), NO_FREE_HEAPS);
+	assert_int_equal(stats_now().compactions, 1);
+}
+
+TEST_WITH(a_create_that_waited_instead_does_not_cost_the_next_its_compaction, "size_mb=4")
+{
+	D_HEAP_POINTER heaps[15];
+
+	lay_out("_p_Xppp", heaps);
+	abandon_a_compaction();
+	create(SPAN(2));
+	assert_ok(DCloseHeap(heaps[4]));
+	assert_ok(DCloseHeap(heaps[6]));
+	assert_ok(poll_for_slots(2));
+}
+
+TEST_WITH(an_abandoned_compaction_is_forgotten_after_ten_seconds, "size_mb=4")
+{
+	D_HEAP_POINTER heaps[15];
+
+	if (!scaled(0, 1))
+		skip_test("needs SCALE=full");
+	lay_out("_X_Xppp", heaps);
+	abandon_a_compaction();
+	for (int i = 0; i < 2; i++)
+		create(0);
+	assert_ok(DCloseHeap(heaps[4]));
+	assert_ok(DCloseHeap(heaps[6]));
+	sleep(11);
+	assert_ok(poll_for_slots(2));
+}
+
+TEST_WITH(nowait_does_not_give_up_once_it_has_taken_idle_heaps, "size_mb=4 " QUICK)
+{
+	D_HEAP_POINTER heaps[15];
+
+	lay_out("ipi", heaps);
+	assert_ok(try_slots(2));
+	assert_int_equal(stats_now().gc_idle, 2);
+}
+
+TEST_WITH(a_small_create_does_not_cut_a_large_ones_compaction_short, "size_mb=4")
+{
+	D_HEAP_POINTER heaps[15];
+
+	lay_out("_X_X_p_pp_", heaps);
+	hold_up_lhgc();
+	assert_status(try_slots(2), BUSY);
+	create(SPAN(5));
+}
+
+TEST_WITH(a_large_create_does_not_spoil_a_small_ones_run, "size_mb=4")
+{
+	D_HEAP_POINTER heaps[15];
+
+	lay_out("_p_XpX_", heaps);
+	hold_up_lhgc();
+	assert_status(try_slots(3), BUSY);
+	assert_int_equal(create(SPAN(2))->slot, 1);
+}
