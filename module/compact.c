@@ -11,28 +11,34 @@
 
 static_assert(DM_CHUNK_BYTES <= DM_BLOCK_STEP, "move_bytes() needs chunks that cannot overlap");
 
-static bool jump_spoils_run(const struct dm_heap *heap, u32 to, u32 slots)
+static bool jump_shortens_largest(const struct dm_heap *heap, u32 to)
 {
-	u32 largest_left;
+	u32 before = dm_runs_largest(&dm_block.runs), after;
 
-	if (heap->slots >= slots || dm_runs_largest(&dm_block.runs) < slots)
-		return false;
 	dm_runs_take(&dm_block.runs, to, heap->slots);
-	largest_left = dm_runs_largest(&dm_block.runs);
+	after = dm_runs_largest(&dm_block.runs);
 	dm_runs_give(&dm_block.runs, to, heap->slots);
-	return largest_left < slots;
+	return max(after, heap->slots) < before;
 }
 
-/* The first run that holds the heap, which may lie below a fixed one; else the gap before it. */
+/*
+ * The first run that holds the heap, which may lie below a fixed one; else the
+ * gap before it. A slide shortens no run, but a jump might land in the slots
+ * that a create is to get.
+ */
 static u32 destination(const struct dm_heap *heap, struct dm_wanted wanted)
 {
-	u32 gap = dm_runs_before(&dm_block.runs, heap->slot), first;
+	u32 gap = dm_runs_before(&dm_block.runs, heap->slot);
+	u32 largest = dm_runs_largest(&dm_block.runs), first;
 
-	/* A slide shortens no run, but a jump might land in the one that a create is to get. */
-	if (wanted.most && dm_runs_largest(&dm_block.runs) >= wanted.most)
+	if (dm_block.reserved || (wanted.most && largest >= wanted.most))
 		return gap;
 	first = dm_runs_find(&dm_block.runs, heap->slots, DMEMORY_FIT_FIRST);
-	return first < gap && !jump_spoils_run(heap, first, wanted.least) ? first : gap;
+	if (first >= gap)
+		return gap;
+	if (wanted.least && largest >= wanted.least && jump_shortens_largest(heap, first))
+		return gap;
+	return first;
 }
 
 /* Moves down by at least a slot, and leaves zeros behind. */

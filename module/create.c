@@ -36,26 +36,35 @@ struct search {
 	u32 waits;
 	u32 passes_left;
 	u32 idle_rounds;
+	u32 moves_met;
 };
 
 /* To give up after it has taken idle heaps would waste them. */
 static bool may_wait(const struct search *search)
 {
-	return !search->nowait || search->room.slots;
+	return !search->nowait || search->room.took_idle;
 }
 
-/* The holder's next try stands for the one that follows a compaction, so that polling ends. */
+/*
+ * The holder's next try stands for the one that follows a compaction, so that
+ * polling ends. A smaller create may count on that pass too, but leaves the ticket.
+ */
 static int compact_without_waiting_locked(struct dm_holder *holder, u32 slots)
 {
+	bool done = false;
+
 	if (!holder->compaction || slots > holder->compaction_slots ||
 	    time_is_before_jiffies(holder->refused_at + RETRY_WITHIN)) {
 		holder->compaction = dm_lhgc_request_compaction_locked(slots);
 		holder->compaction_slots = slots;
-	} else if (dm_lhgc_compaction_done(holder->compaction)) {
-		holder->compaction = 0;
+	} else {
+		done = dm_lhgc_compaction_done(holder->compaction);
 	}
-	holder->refused_at = jiffies;
-	return holder->compaction ? -EBUSY : 0;
+	if (!done)
+		holder->refused_at = jiffies;
+	else if (slots == holder->compaction_slots)
+		holder->compaction = 0;
+	return done ? 0 : -EBUSY;
 }
 
 /* Lets go of the lock. */
@@ -76,8 +85,9 @@ static int compact_locked(struct search *search) __must_hold(&dm_block.lock)
 	u32 slots = search->room.wanted;
 
 	/* A free slot is out of reach only while a heap is being moved into it. */
-	if (slots > 1)
-		search->passes_left--;
+	if (slots == 1)
+		return may_wait(search) ? compact_and_wait_locked(0) : -EBUSY;
+	search->passes_left--;
 	return may_wait(search) ? compact_and_wait_locked(slots) :
 				  compact_without_waiting_locked(search->holder, slots);
 }
@@ -87,12 +97,14 @@ static int take_idle_locked(struct search *search) __must_hold(&dm_block.lock)
 {
 	int err = dm_idle_make_room_locked(&search->room);
 
-	if (err == -EBUSY)
+	if (err == -EBUSY && search->moves_met++ < WAITS_MAX)
 		return may_wait(search) ? compact_and_wait_locked(search->room.wanted) : -EBUSY;
-	if (err)
+	if (err) {
 		search->idle_rounds = IDLE_ROUNDS_MAX;
-	else
+	} else {
+		search->idle_rounds++;
 		search->passes_left = PASSES_AFTER_IDLE;
+	}
 	return 0;
 }
 
@@ -116,7 +128,7 @@ static int make_room_locked(struct search *search) __must_hold(&dm_block.lock)
 		search->waits++;
 	} else if (search->passes_left && !dm_reservation_lack_locked(&search->room)) {
 		return compact_locked(search);
-	} else if (search->idle_rounds++ < IDLE_ROUNDS_MAX) {
+	} else if (search->idle_rounds < IDLE_ROUNDS_MAX) {
 		return take_idle_locked(search);
 	} else {
 		return dm_reservation_over_quota_locked(&search->room) ? -EDQUOT : -ENOSPC;

@@ -83,7 +83,7 @@ static u32 gather_locked(struct dm_reservation *room, const struct stretch *stre
 		if (heap->slot < stretch->start || heap->slot >= stretch->end || is_fixed(heap))
 			continue;
 		if (take)
-			dm_collect_idle_locked(heap, room, &found);
+			room->took_idle |= dm_collect_idle_locked(heap, room, &found);
 		else
 			found.slots += heap->slots;
 	}
@@ -91,28 +91,35 @@ static u32 gather_locked(struct dm_reservation *room, const struct stretch *stre
 	return found.slots;
 }
 
+static bool moved_since(u32 move_steps)
+{
+	return move_steps % 2 || move_steps != dm_block.move_steps;
+}
+
 int dm_idle_make_room_locked(struct dm_reservation *room) __must_hold(&dm_block.lock)
 {
 	struct stretch block = { .end = dm_block.header->total_slots }, stretch = block;
 	u32 missing = dm_reservation_missing(room), inside = 0, counted, needed;
+	/* One slot may lie anywhere, which spares a leaking program the walk. */
+	bool needs_run = room->wanted > 1 && dm_runs_largest(&dm_block.runs) < room->wanted;
+	u32 move_steps = dm_block.move_steps;
+	bool enough;
 
 	if (!READ_ONCE(dm_params.idle_scans) ||
 	    READ_ONCE(dm_params.idle_policy) == DMEMORY_IDLE_NEVER)
 		return -ENOSPC;
-	/* One slot may lie anywhere, which spares a leaking program the walk. */
-	if (room->wanted > 1 && dm_runs_largest(&dm_block.runs) < room->wanted) {
-		u32 move_steps = dm_block.move_steps;
-
+	if (needs_run) {
 		stretch = best_stretch_locked(room);
-		if (move_steps % 2 || move_steps != dm_block.move_steps)
-			return -EBUSY;
 		inside = room->wanted - min(stretch.free, room->wanted);
 	}
 	/* Too many means that the quota was lowered, or that others spoilt the room it had made. */
 	counted = max(inside, dm_reservation_lack_locked(room));
-	if (!counted || counted > missing ||
-	    gather_locked(room, &stretch, inside, false) < inside ||
-	    gather_locked(room, &block, counted, false) < counted)
+	enough = counted && counted <= missing &&
+		 gather_locked(room, &stretch, inside, false) >= inside &&
+		 gather_locked(room, &block, counted, false) >= counted;
+	if (needs_run && moved_since(move_steps))
+		return -EBUSY;
+	if (!enough)
 		return -ENOSPC;
 
 	/* Others have created and closed during the count. */

@@ -10,6 +10,7 @@
  * @owner: of the new heap; is charged for @slots
  * @wanted: the new heap's slots
  * @slots: how many are kept so far, wherever they lie
+ * @took_idle: whether an idle heap has been taken for it
  *
  * Without it, others could snatch each slot as it came free, and so have every
  * idle heap taken. Only free slots are ever reserved, so to other creates it is
@@ -19,6 +20,7 @@ struct dm_reservation {
 	struct dm_owner *owner;
 	u32 wanted;
 	u32 slots;
+	bool took_idle;
 };
 
 static inline u32 dm_reservation_missing(const struct dm_reservation *room)
@@ -28,7 +30,9 @@ static inline u32 dm_reservation_missing(const struct dm_reservation *room)
 
 static inline u32 dm_reservation_over_quota_locked(const struct dm_reservation *room)
 {
-	return dm_owner_over_quota_locked(room->owner, dm_reservation_missing(room));
+	u32 missing = dm_reservation_missing(room);
+
+	return missing ? dm_owner_over_quota_locked(room->owner, missing) : 0;
 }
 
 /* How many of the owner's slots must come free before the block and the quota both have room. */

@@ -45,6 +45,16 @@ TEST_WITH(a_smaller_create_between_two_tries_does_not_start_the_wait_again, "siz
 	assert_int_equal(stats_now().compactions, 1);
 }
 
+TEST_WITH(polling_for_two_sizes_ends_for_both, "size_mb=4")
+{
+	D_HEAP_POINTER heaps[15];
+
+	lay_out("_X_X_X_", heaps);
+	assert_status(try_slots(4), BUSY);
+	assert_status(poll_for_slots(2), NO_FREE_HEAPS);
+	assert_status(try_slots(4), NO_FREE_HEAPS);
+}
+
 TEST_WITH(a_create_that_waited_instead_does_not_cost_the_next_its_compaction, "size_mb=4")
 {
 	D_HEAP_POINTER heaps[15];
@@ -100,4 +110,15 @@ TEST_WITH(a_large_create_does_not_spoil_a_small_ones_run, "size_mb=4")
 	hold_up_lhgc();
 	assert_status(try_slots(3), BUSY);
 	assert_int_equal(create(SPAN(2))->slot, 1);
+}
+
+TEST_WITH(a_smaller_and_a_larger_create_do_not_spoil_the_run_of_one_between, "size_mb=4")
+{
+	D_HEAP_POINTER heaps[15];
+
+	lay_out("_p_p_XpX_X_", heaps);
+	hold_up_lhgc();
+	assert_status(try_slots(2), BUSY);
+	assert_status(try_slots(5), BUSY);
+	assert_int_equal(create(SPAN(3))->slot, 2);
 }

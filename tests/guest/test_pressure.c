@@ -148,6 +148,32 @@ TEST_WITH(a_slow_create_of_a_span_costs_another_user_no_more_idle_heaps, QUICK)
 	rig_reap(alice);
 }
 
+TEST_WITH(no_heap_jumps_into_the_slots_of_idle_heaps, QUICK)
+{
+	D_HEAP_POINTER heaps[SLOTS];
+	pid_t slow;
+
+	IN_BACKGROUND(slow) {
+		schedule_on(0, 0, SCHED_IDLE);
+		for (int i = 0; i < SLOTS - 3; i++)
+			write_pattern(heaps[0] = create(0), 1);
+		await_idle(heaps[0]);
+		reach_step(1);
+		await_step(2);
+		create(SPAN(SLOTS - 3));
+	}
+	await_step(1);
+	schedule_on(0, 0, SCHED_OTHER);
+	fill_block(heaps);
+	export_heap(heaps[0], 0);
+	assert_ok(DPinHeap(heaps[1], 1));
+	export_heap(heaps[2], 0);
+	reach_step(2);
+	WAIT_UNTIL(dmemory_free_slots());
+	assert_ok(dmemory_collect(DMEMORY_COLLECT_COMPACT));
+	rig_reap(slow);
+}
+
 TEST_WITH(a_compaction_under_way_costs_no_more_idle_heaps, QUICK)
 {
 	D_HEAP_POINTER gap = create(SPAN(2)), span = create(SPAN(30)), rest = create(SPAN(14));
