@@ -3,6 +3,8 @@
  * Which idle heaps a create may take. An idle heap may only be a quiet one, so
  * none is taken for a create that would fail anyway.
  */
+#include <linux/sched/signal.h>
+
 #include "collect.h"
 #include "heap.h"
 #include "idle.h"
@@ -79,7 +81,8 @@ static u32 gather_locked(struct dm_reservation *room, const struct stretch *stre
 	struct dmemory_collect_report found = {};
 
 	list_add(&cursor.link, &room->owner->ageing);
-	while (found.slots < slots && (heap = next_idle_locked(&cursor))) {
+	while (found.slots < slots && (heap = next_idle_locked(&cursor)) &&
+	       !fatal_signal_pending(current)) {
 		if (heap->slot < stretch->start || heap->slot >= stretch->end || is_fixed(heap))
 			continue;
 		if (take)

@@ -148,6 +148,27 @@ TEST_WITH(a_slow_create_of_a_span_costs_another_user_no_more_idle_heaps, QUICK)
 	rig_reap(alice);
 }
 
+TEST_WITH(a_killed_create_takes_no_more_idle_heaps, QUICK)
+{
+	D_HEAP_POINTER heaps[SLOTS];
+	pid_t slow;
+	u64 taken;
+
+	fill_block(heaps);
+	for (int i = 0; i < SLOTS; i++)
+		write_pattern(heaps[i], 1);
+	await_idle(heaps[SLOTS - 1]);
+	schedule_on(0, 0, SCHED_FIFO);
+	IN_BACKGROUND(slow) {
+		schedule_on(0, 0, SCHED_IDLE);
+		create(SPAN(SLOTS));
+		pause();
+	}
+	WAIT_UNTIL((taken = stats_now().gc_idle));
+	kill_and_reap(slow);
+	assert_in_range(stats_now().gc_idle, taken, taken + 1);
+}
+
 TEST_WITH(no_heap_jumps_into_the_slots_of_idle_heaps, QUICK)
 {
 	D_HEAP_POINTER heaps[SLOTS];
