@@ -84,7 +84,10 @@ static int compact_locked(struct search *search) __must_hold(&dm_block.lock)
 {
 	u32 slots = search->room.wanted;
 
-	/* A free slot is out of reach only while a heap is being moved into it. */
+	/*
+	 * A free slot is out of reach only while a heap is being moved into it.
+	 * This wait has no count, so that no create fails beside a free slot.
+	 */
 	if (slots == 1)
 		return may_wait(search) ? compact_and_wait_locked(0) : -EBUSY;
 	search->passes_left--;
