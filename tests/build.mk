@@ -13,7 +13,7 @@
 
 KERNEL ?= 6.12
 SCALE ?= short
-GUEST_SECONDS ?= $(if $(filter full,$(SCALE))$(filter debug,$(KERNEL)),3000,280)
+GUEST_SECONDS ?= $(if $(filter full,$(SCALE))$(filter debug,$(KERNEL)),7200,280)
 GUEST_MIB ?= 1024
 
 PACKAGES += gcc gcc-12 libc6-dev pkgconf qemu-system-x86 busybox-static cpio libelf1 \
