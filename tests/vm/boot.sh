@@ -33,6 +33,10 @@ done
 command=${!OPTIND}
 shift "$OPTIND"
 image=$("$here/kernel.sh" "$kernel")/vmlinuz
+parameters="console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 no_timer_check"
+# The slab's sheaves keep pointers to the objects that they gave out, which hides
+# leaks from kmemleak. A cache with red zones has no sheaves.
+[ "$kernel" != debug ] || parameters+=" slab_debug=Z"
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -69,7 +73,7 @@ chmod -R a+rX "$root"
 status=0
 timeout --foreground -k 5 "$seconds" qemu-system-x86_64 "${machine[@]}" -cpu "$cpu" -m "$memory" \
 	-nic none -nodefaults -display none -no-reboot -kernel "$image" -initrd "$work/initrd" \
-	-append "console=ttyS0 loglevel=5 panic=-1 oops=panic panic_on_warn=1 no_timer_check" \
+	-append "$parameters" \
 	-chardev "stdio,id=terminal,signal=$([ -n "$interactive" ] && echo off || echo on)" \
 	-serial "file:$work/log" -serial chardev:terminal -serial "file:$work/verdict" || status=$?
 
