@@ -187,7 +187,9 @@ void await_scans(unsigned int count)
 	/* One may be under way, and has then seen only part of what went before. */
 	u64 target = stats_now().gc_runs + count + 1;
 
-	WAIT_UNTIL(stats_now().gc_runs >= target);
+	WAIT_UNTIL(stats_now().gc_runs >= target || !stats_now().heap_count);
+	if (stats_now().gc_runs < target)
+		fail_msg("the last heap is gone, so LHGC scans no more");
 }
 
 void await_idle(D_HEAP_POINTER heap)
