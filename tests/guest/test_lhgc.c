@@ -266,12 +266,10 @@ TEST_WITH(a_holder_frozen_by_cgroup_v1_does_not_age_either, ALWAYS_LATER)
 	if (mount("cgroup", "/tmp/freezer", "cgroup", 0, "freezer") && errno != EBUSY)
 		skip_test("this kernel has no cgroup v1 freezer");
 	join_cgroup("/tmp/freezer/cold", holder);
-	checker = rig_fork();
-	if (!checker) {
+	IN_BACKGROUND(checker) {
 		assert_int_equal(write_file("/tmp/freezer/cold/freezer.state", "FROZEN"), 0);
 		WAIT_UNTIL(!strcmp(read_file("/tmp/freezer/cold/freezer.state"), "FROZEN\n"));
 		assert_waits_for(thaw_v1, holder);
-		_exit(0);
 	}
 	assert_int_equal(waitpid(checker, &status, 0), checker);
 	/* This freezer holds back SIGKILL too, so a failure would leave the rig waiting. */
