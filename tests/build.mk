@@ -16,9 +16,9 @@ SCALE ?= short
 GUEST_SECONDS ?= $(if $(filter full,$(SCALE))$(filter debug,$(KERNEL)),7200,280)
 GUEST_MIB ?= 1024
 
-PACKAGES += gcc gcc-12 libc6-dev pkgconf qemu-system-x86 busybox-static cpio libelf1 \
+PACKAGES += gcc gcc-12 libc6-dev pkgconf qemu-system-x86 busybox-static cpio libelf-dev \
 	perl debian-archive-keyring
-DEBUG_PACKAGES := bc bison flex libelf-dev libssl-dev xz-utils python3
+DEBUG_PACKAGES := bc bison flex libssl-dev xz-utils python3
 FULL_PACKAGES += $(DEBUG_PACKAGES)
 
 MODULE_BUILD ?= $(BUILD)/module

@@ -72,7 +72,7 @@ GUEST_TESTS += tests/arena/test_arena_tools.sh
 # The benchmark: the same workloads, linked with each allocator.
 
 ARENA_BENCH := $(ARENA_TESTS)/bench
-ARENA_BENCH_PACKAGES := g++ libboost1.74-dev libjemalloc-dev libmimalloc-dev
+ARENA_BENCH_PACKAGES := g++ libboost-dev libjemalloc-dev libmimalloc-dev
 ARENA_BENCH_PROGRAMS := $(addprefix $(ARENA_BENCH)/with-,arena boost glibc jemalloc mimalloc)
 FULL_PACKAGES += $(ARENA_BENCH_PACKAGES)
 
