@@ -19,6 +19,7 @@
 /* Taken for writing across fork(), which a stream of creates must not starve. */
 static pthread_rwlock_t fork_gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static bool fork_handlers_set;
+atomic_bool dmemory__no_inherit_used;
 
 /* Guards changes to all that follows. Nests inside fork_gate. */
 static pthread_mutex_t device_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -116,7 +117,7 @@ static dstatus_t need_device(void)
 	return status;
 }
 
-dstatus_t dmemory__call(unsigned long command, void *args, __u64 *holder)
+dstatus_t dmemory__call_for_result(unsigned long command, void *args, __u64 *holder, int *result)
 {
 	for (;;) {
 		u64 id = holder_id;
@@ -126,7 +127,8 @@ dstatus_t dmemory__call(unsigned long command, void *args, __u64 *holder)
 
 		if (holder)
 			*holder = id;
-		if (fd >= 0 && ioctl(fd, command, args) >= 0)
+		*result = fd < 0 ? -1 : ioctl(fd, command, args);
+		if (*result >= 0)
 			return DEPRESSURE_STATUS_OK;
 		error = errno;
 		status = need_device();

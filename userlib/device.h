@@ -19,9 +19,20 @@ void dmemory__allow_fork(bool blocked);
 
 /*
  * Issues an ioctl, and opens the device first if it must. @holder, unless NULL,
- * is the field of @args that takes the holder's id.
+ * is the field of @args that takes the holder's id. @result gets what the ioctl
+ * returned.
  */
-dstatus_t dmemory__call(unsigned long command, void *args, __u64 *holder);
+dstatus_t dmemory__call_for_result(unsigned long command, void *args, __u64 *holder, int *result);
+
+static inline dstatus_t dmemory__call(unsigned long command, void *args, __u64 *holder)
+{
+	int result;
+
+	return dmemory__call_for_result(command, args, holder, &result);
+}
+
+/* Whether the process has ever had a hold with DHEAP_NO_INHERIT. */
+extern atomic_bool dmemory__no_inherit_used __attribute__((visibility("hidden")));
 
 extern atomic_int dmemory__device __attribute__((visibility("hidden")));
 dstatus_t dmemory__hold_call_failed(int fd);

@@ -30,7 +30,10 @@ typedef struct dh_heap_header dh_heap_header_t;
 typedef struct dh_heap_block dh_heap_block_t;
 typedef struct dh_heap dh_heap_t;
 typedef struct dh_heap_stat dh_heap_stat_t;
+typedef struct dh_heap_event dh_heap_event_t;
 typedef dh_heap_t *D_HEAP_POINTER;
+
+#define DHEAP_WAIT_FOREVER (~0ULL)
 
 #define DEPRESSURE_STATUS_OK 0x00ULL
 #define DEPRESSURE_TOO_LONG_DATA 0x01ULL
@@ -71,7 +74,8 @@ D_HEAP_POINTER DCreateHeap(const char *source);
  * DCreateHeapEx() - make a private heap of any size, all zeros
  * @source: a label for the dump; cut at 31 bytes
  * @capacity: exact size in bytes; 0 for 256 KiB
- * @flags: DHEAP_PINNED, DHEAP_NOWAIT
+ * @flags: DHEAP_PINNED, DHEAP_NOWAIT, DHEAP_NO_INHERIT; DHEAP_ELASTIC for a heap
+ *	outside the block, with DHEAP_COMMIT and DHEAP_SMALL_PAGES
  * @heap: receives the handle, or NULL on failure
  *
  * Return: a status.
@@ -119,12 +123,31 @@ dstatus_t DCloseHeap(D_HEAP_POINTER heap);
 dstatus_t DPinHeap(D_HEAP_POINTER heap, int pinned);
 
 /**
+ * DResizeHeap() - change an elastic heap's capacity; what it gains reads as zeros
+ * @heap: a writable handle
+ * @capacity: exact size in bytes; not 0
+ *
+ * Return: a status; BUSY for a heap that would shrink while it is exported or mapped.
+ */
+dstatus_t DResizeHeap(D_HEAP_POINTER heap, dmemory_u64 capacity);
+
+/**
+ * DChownHeap() - change a heap's owner or group, by the rules of chown(2)
+ * @heap: a writable handle
+ * @uid: the new owner, or DHEAP_KEEP_ID; a change needs CAP_CHOWN
+ * @gid: the new group, or DHEAP_KEEP_ID; the owner may pick any of its own groups
+ *
+ * Return: a status.
+ */
+dstatus_t DChownHeap(D_HEAP_POINTER heap, dmemory_u32 uid, dmemory_u32 gid);
+
+/**
  * DShareHeap() - give a heap a machine-wide name
  * @heap: a writable handle on a heap that the caller owns
  * @name: 1 to DHEAP_NAME_MAX bytes
  * @mode: who may open it, as for a file (0640)
  * @linger_ms: how long it outlives its last holder, or DHEAP_LINGER_FOREVER
- * @flags: DHEAP_REPLACE
+ * @flags: DHEAP_REPLACE, DHEAP_HAND_OVER
  *
  * Return: a status.
  */
@@ -134,12 +157,52 @@ dstatus_t DShareHeap(D_HEAP_POINTER heap, const char *name, dmemory_u32 mode, dm
 /**
  * DOpenHeap() - take a hold on a named heap
  * @name: as given to DShareHeap()
- * @flags: DHEAP_READ_ONLY
+ * @flags: DHEAP_READ_ONLY, DHEAP_NO_INHERIT, DHEAP_ADOPT
  * @heap: receives the handle, or NULL on failure
  *
  * Return: a status.
  */
 dstatus_t DOpenHeap(const char *name, dmemory_u32 flags, D_HEAP_POINTER *heap);
+
+/**
+ * DWaitHeap() - DOpenHeap(), waiting for a heap to have the name
+ * @name: as given to DShareHeap()
+ * @flags: as for DOpenHeap()
+ * @timeout_ms: how long to wait; 0 for not at all, or DHEAP_WAIT_FOREVER
+ * @heap: receives the handle, or NULL on failure
+ *
+ * Return: a status; TIMEOUT in place of NOT_FOUND.
+ */
+dstatus_t DWaitHeap(const char *name, dmemory_u32 flags, dmemory_u64 timeout_ms,
+		    D_HEAP_POINTER *heap);
+
+/**
+ * DWatchHeaps() - get a descriptor that polls as readable while it has events
+ * @name: a name, or with DHEAP_WATCH_PREFIX the start of names; "" is then all heaps
+ * @flags: DHEAP_WATCH_PREFIX, DHEAP_WATCH_LIFECYCLE
+ * @fd: receives a close-on-exec descriptor, or -1 on failure
+ *
+ * Return: a status.
+ */
+dstatus_t DWatchHeaps(const char *name, dmemory_u32 flags, int *fd);
+
+/**
+ * DReadEvent() - take a watch's next event, without waiting
+ * @fd: from DWatchHeaps()
+ * @event: receives at most @event_size bytes
+ * @event_size: sizeof(*@event)
+ *
+ * Return: a status; BUSY if there is no event, HEAP_UNDEFINED if @fd is no watch.
+ */
+dstatus_t DReadEvent(int fd, dh_heap_event_t *event, dmemory_u64 event_size);
+
+/**
+ * DSignalHeap() - tell a heap's watchers that there is news
+ * @heap: a writable handle
+ *
+ * Return: a status.
+ */
+dstatus_t DSignalHeap(D_HEAP_POINTER heap);
 
 /**
  * DUnlinkHeap() - remove a name and its linger time; holders keep the heap
@@ -197,14 +260,14 @@ dstatus_t DStatHeap(D_HEAP_POINTER heap, dh_heap_stat_t *stat, dmemory_u64 stat_
 dmemory_u64 dmemory_total(void);
 
 /**
- * dmemory_used() - the sum of the heaps' used bytes
+ * dmemory_used() - the sum of the used bytes of the heaps in the block
  *
  * Return: bytes; 0 while the device cannot be opened.
  */
 dmemory_u64 dmemory_used(void);
 
 /**
- * dmemory_heap_count() - count heaps, orphans and lingering ones included
+ * dmemory_heap_count() - count heaps of every kind, orphans and lingering ones included
  *
  * Return: the count; 0 while the device cannot be opened.
  */

@@ -33,12 +33,14 @@ static dstatus_t close_hold(u64 generation)
 
 /* Issues a create or an open; @holder and @value are fields of @args. */
 static dstatus_t take_hold(unsigned long command, void *args, __u64 *holder, const dh_heap_t *value,
-			   D_HEAP_POINTER *heap)
+			   u32 flags, D_HEAP_POINTER *heap)
 {
 	bool blocked = dmemory__block_fork();
 	dstatus_t status = dmemory__call(command, args, holder);
 
 	if (DSTATUS_IS_OK(status)) {
+		if (flags & DHEAP_NO_INHERIT)
+			dmemory__no_inherit_used = true;
 		*heap = dmemory__keep_handle(value);
 		if (!*heap) {
 			close_hold(value->generation);
@@ -62,7 +64,7 @@ dstatus_t DCreateHeapEx(const char *source, u64 capacity, u32 flags, D_HEAP_POIN
 		*heap = NULL;
 	if (!source || !heap)
 		return dmemory__remember(DEPRESSURE_NULL_DATA);
-	status = take_hold(DMEMORY_IOC_CREATE, &args, &args.holder, &args.handle, heap);
+	status = take_hold(DMEMORY_IOC_CREATE, &args, &args.holder, &args.handle, flags, heap);
 	return dmemory__remember(unless_empty(source, status));
 }
 
@@ -83,7 +85,7 @@ dstatus_t DOpenHeap(const char *name, u32 flags, D_HEAP_POINTER *heap)
 		*heap = NULL;
 	if (!name || !heap)
 		return DEPRESSURE_NULL_DATA;
-	status = take_hold(DMEMORY_IOC_OPEN, &args, &args.holder, &args.handle, heap);
+	status = take_hold(DMEMORY_IOC_OPEN, &args, &args.holder, &args.handle, flags, heap);
 	return unless_empty(name, status);
 }
 
@@ -138,6 +140,36 @@ dstatus_t DPinHeap(D_HEAP_POINTER heap, int pinned)
 		return DEPRESSURE_NULL_DATA;
 	args.generation = dmemory__generation(heap);
 	return call_on_hold(DMEMORY_IOC_PIN, &args);
+}
+
+dstatus_t DResizeHeap(D_HEAP_POINTER heap, u64 capacity)
+{
+	struct dmemory_resize_args args = { .capacity = capacity };
+
+	if (!heap)
+		return DEPRESSURE_NULL_DATA;
+	args.generation = dmemory__generation(heap);
+	return call_on_hold(DMEMORY_IOC_RESIZE, &args);
+}
+
+dstatus_t DChownHeap(D_HEAP_POINTER heap, u32 uid, u32 gid)
+{
+	struct dmemory_chown_args args = { .uid = uid, .gid = gid };
+
+	if (!heap)
+		return DEPRESSURE_NULL_DATA;
+	args.generation = dmemory__generation(heap);
+	return call_on_hold(DMEMORY_IOC_CHOWN, &args);
+}
+
+dstatus_t DSignalHeap(D_HEAP_POINTER heap)
+{
+	struct dmemory_signal_args args;
+
+	if (!heap)
+		return DEPRESSURE_NULL_DATA;
+	args.generation = dmemory__generation(heap);
+	return call_on_hold(DMEMORY_IOC_SIGNAL, &args);
 }
 
 dstatus_t DStatHeap(D_HEAP_POINTER heap, dh_heap_stat_t *stat, u64 stat_size)

@@ -49,11 +49,47 @@ static dstatus_t map_file(int fd, u64 capacity, u32 flags, void **address, u64 *
 	return DEPRESSURE_STATUS_OK;
 }
 
+static dstatus_t map_heap(D_HEAP_POINTER heap, u32 flags, void **address, u64 *length)
+{
+	u64 capacity;
+	int fd;
+	dstatus_t status = export_heap(heap, flags, &fd, &capacity);
+
+	if (DSTATUS_IS_OK(status)) {
+		status = map_file(fd, capacity, flags, address, length);
+		close(fd);
+	}
+	return status;
+}
+
+/* A fork() in the middle would give the child the descriptor or the mapping, and so the heap. */
+static dstatus_t map_for_this_process(D_HEAP_POINTER heap, u32 flags, void **address, u64 *length)
+{
+	bool blocked = dmemory__block_fork();
+	dstatus_t status = map_heap(heap, flags, address, length);
+
+	if (DSTATUS_IS_OK(status) && madvise(*address, *length, MADV_DONTFORK)) {
+		status = dmemory__status_of(errno);
+		munmap(*address, *length);
+		*address = NULL;
+		*length = 0;
+	}
+	dmemory__allow_fork(blocked);
+	return status;
+}
+
+static bool is_inherited_by_children(D_HEAP_POINTER heap)
+{
+	dh_heap_stat_t stat;
+
+	return !dmemory__no_inherit_used || DSTATUS_IS_ERR(DStatHeap(heap, &stat, sizeof(stat))) ||
+	       !(stat.flags & DHEAP_STAT_NO_INHERIT);
+}
+
 dstatus_t DMapHeap(D_HEAP_POINTER heap, u32 flags, void **address, u64 *length)
 {
-	int fd, cancel_state;
 	dstatus_t status;
-	u64 capacity;
+	int cancel_state;
 
 	if (address)
 		*address = NULL;
@@ -64,11 +100,10 @@ dstatus_t DMapHeap(D_HEAP_POINTER heap, u32 flags, void **address, u64 *length)
 
 	/* A cancellation at close() would leave the descriptor, and so the heap. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	status = export_heap(heap, flags, &fd, &capacity);
-	if (DSTATUS_IS_OK(status)) {
-		status = map_file(fd, capacity, flags, address, length);
-		close(fd);
-	}
+	if (is_inherited_by_children(heap))
+		status = map_heap(heap, flags, address, length);
+	else
+		status = map_for_this_process(heap, flags, address, length);
 	pthread_setcancelstate(cancel_state, NULL);
 	return status;
 }

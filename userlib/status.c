@@ -29,7 +29,7 @@ static const struct {
 	{ DESCRIBE(OUT_OF_RANGE, "beyond the capacity of the heap or the block") },
 	{ DESCRIBE(CHECKSUM_ERROR, "wrong checksum") },
 	{ DESCRIBE(CORRUPTED_DATA, "the data is damaged") },
-	{ DESCRIBE(NO_FREE_HEAPS, "no room in the block, or the quota is spent") },
+	{ DESCRIBE(NO_FREE_HEAPS, "no room for the heap, or the quota is spent") },
 	{ DESCRIBE(HEAP_UNDEFINED, "the handle is closed or not this process's") },
 	{ DESCRIBE(HEAP_WITHOUT_FREE_SPACE, "the write goes past the heap's capacity") },
 	{ DESCRIBE(HEAP_DESTROYED_BY_LHGC, "the heap was idle, and LHGC took it") },
@@ -49,6 +49,7 @@ dstatus_t dmemory__status_of(int error)
 	case EINVAL:
 	case E2BIG:
 	case ENOTTY:
+	case EOPNOTSUPP:
 		return DEPRESSURE_NOT_SUPPORTED;
 	case EMSGSIZE:
 		return DEPRESSURE_BUFFER_TOO_SMALL;

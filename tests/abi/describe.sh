@@ -16,7 +16,7 @@ expressions() {
 		/^#define [A-Z_a-z0-9]+ [^"]*$/ { print $2, $2 }
 		/^(typedef )?struct [a-z_]+ \{/ { type = $(NF - 1); print type, "sizeof(struct " type ")" }
 		/^}/ { type = "" }
-		type && /^\t[^ \t\/].*;/ {
+		type && /^\t+[a-z_].*;/ {
 			field = $0
 			sub(/(\[.*)?;.*/, "", field)
 			sub(/.*[ *]/, "", field)

@@ -14,6 +14,7 @@
  *
  *   ENOTTY        unknown command
  *   EINVAL        unknown flag or mode bit, nonzero _pad, struct too short
+ *   EOPNOTSUPP    a resize of a heap in the block
  *   E2BIG         nonzero bytes beyond the struct that this module knows
  *   EFAULT        a pointer that cannot be read or written
  *   ENODATA       an empty source or name
@@ -22,28 +23,30 @@
  *   EBADF         @holder is not this descriptor's
  *   ESTALE        this holder has no hold with that generation
  *   EIDRM         LHGC took the heap
- *   ERANGE        a read past the capacity; a capacity larger than the block
+ *   ERANGE        a read past the capacity; a capacity that its store cannot have
  *   EFBIG         a write past the capacity
- *   ENOSPC        no room in the block
+ *   ENOSPC        no room in the block, or within elastic_max_mb
  *   EDQUOT        the owner's quota is spent
- *   EBUSY         DHEAP_NOWAIT met a compaction
+ *   EBUSY         DHEAP_NOWAIT met a compaction; a shrink met an export; DHEAP_ADOPT
+ *                 met a sharer; a watch has no event
  *   ENOENT        no such name
  *   EEXIST        the name is taken, or the heap has another one
  *   EACCES        the heap's mode, or a read-only hold
  *   EPERM         not the owner, or no CAP_SYS_ADMIN
- *   EMFILE        over DMEMORY_HOLDS_MAX holds, or out of descriptors
- *   ENOMEM        out of kernel memory
+ *   EMFILE        too many holds, watches or descriptors
+ *   ENOMEM        out of kernel memory, or of pages for DHEAP_COMMIT
  *
  * Only a fatal signal interrupts a call.
  */
 #ifndef _UAPI_DMEMORY_IOCTL_H
 #define _UAPI_DMEMORY_IOCTL_H
 
+#include <dmemory/events.h>
 #include <dmemory/records.h>
 #include <linux/ioctl.h>
 
 #define DMEMORY_DEVICE "/dev/dmemory"
-#define DMEMORY_ABI_VERSION 1U /* goes up when something is added */
+#define DMEMORY_ABI_VERSION 2U /* goes up when something is added */
 
 #define DMEMORY_HOLDS_MAX 65536 /* of one holder */
 #define DMEMORY_COLLECTED_MAX 4096 /* collected holds that a holder remembers */
@@ -53,6 +56,16 @@
 #define DHEAP_NOWAIT 0x2U /* create: fail rather than wait for compaction */
 #define DHEAP_REPLACE 0x4U /* share: take the name from the heap that has it */
 #define DHEAP_READ_ONLY 0x8U /* open, export, map */
+#define DHEAP_NO_INHERIT 0x10U /* create, open: fork() copies neither the hold nor its mappings */
+#define DHEAP_HAND_OVER 0x20U /* share: the first open ends the linger time */
+#define DHEAP_ELASTIC 0x40U /* create: outside the block, in pages that come at first touch */
+#define DHEAP_COMMIT 0x80U /* create: all pages at once, as in the block */
+#define DHEAP_SMALL_PAGES 0x100U /* create: no large pages, as in the block */
+#define DHEAP_ADOPT 0x200U /* open: the owner becomes the heap's new sharer */
+#define DHEAP_WATCH_PREFIX 0x400U /* watch: every name that starts so */
+#define DHEAP_WATCH_LIFECYCLE 0x800U /* watch: CREATED, CLOSED, ORPHANED and MOVED too */
+
+#define DHEAP_KEEP_ID (~0U) /* chown: leave the uid or the gid as it is */
 
 #define DMEMORY_COLLECT_IDLE 0x1U /* take idle heaps too, whatever idle_policy says */
 #define DMEMORY_COLLECT_COMPACT 0x2U
@@ -78,7 +91,8 @@ struct dmemory_version_args {
  * @holder: see struct dmemory_version_args
  * @source: pointer to a label, which is cut to DHEAP_SOURCE_MAX - 1 bytes
  * @capacity: in bytes; 0 for DHEAP_BLOCK_DATA_SIZE
- * @flags: DHEAP_PINNED, DHEAP_NOWAIT
+ * @flags: DHEAP_PINNED, DHEAP_NOWAIT, DHEAP_NO_INHERIT, DHEAP_ELASTIC,
+ *	DHEAP_COMMIT, DHEAP_SMALL_PAGES
  * @_pad: zero
  * @handle: output
  */
@@ -129,10 +143,10 @@ struct dmemory_pin_args {
  * struct dmemory_clone_args - for DMEMORY_IOC_CLONE
  * @holder: see struct dmemory_version_args
  *
- * Returns a new close-on-exec descriptor: a holder with a copy of each hold,
- * under the same generations. Call it before fork(); the child keeps the new
- * descriptor and calls DMEMORY_IOC_ADOPT on it, so that the holds are listed
- * under its pid and stop ageing when it is stopped.
+ * Returns a new close-on-exec descriptor: a holder with a copy of each hold
+ * that lacks DHEAP_NO_INHERIT, under the same generations. Call it before
+ * fork(); the child keeps the new descriptor and calls DMEMORY_IOC_ADOPT on it,
+ * so that the holds are listed under its pid and stop ageing when it is stopped.
  */
 struct dmemory_clone_args {
 	__u64 holder;
@@ -141,8 +155,8 @@ struct dmemory_clone_args {
 /**
  * struct dmemory_counters_args - output of DMEMORY_IOC_COUNTERS
  * @total: bytes in the block
- * @used: sum of the heaps' alloc_head
- * @heap_count: heaps, not counting DEAD ones
+ * @used: sum of the alloc_head of the heaps in the block
+ * @heap_count: heaps of every kind, not counting DEAD ones
  * @free_slots: slots that no heap has
  */
 struct dmemory_counters_args {
@@ -193,7 +207,7 @@ struct dmemory_list_args {
  * @name: pointer to the name
  * @linger_ms: how long the heap outlives its last holder, or DHEAP_LINGER_FOREVER
  * @mode: permission bits, as for a file
- * @flags: DHEAP_REPLACE
+ * @flags: DHEAP_REPLACE, DHEAP_HAND_OVER
  */
 struct dmemory_share_args {
 	__u64 generation;
@@ -207,7 +221,7 @@ struct dmemory_share_args {
  * struct dmemory_open_args - for DMEMORY_IOC_OPEN
  * @holder: see struct dmemory_version_args
  * @name: pointer to the name
- * @flags: DHEAP_READ_ONLY
+ * @flags: DHEAP_READ_ONLY, DHEAP_NO_INHERIT, DHEAP_ADOPT
  * @_pad: zero
  * @handle: output
  */
@@ -268,6 +282,52 @@ struct dmemory_buffer_args {
 	__u64 size;
 };
 
+/**
+ * struct dmemory_chown_args - for DMEMORY_IOC_CHOWN
+ * @generation: a writable hold
+ * @uid: the new owner, or DHEAP_KEEP_ID
+ * @gid: the new group, or DHEAP_KEEP_ID
+ */
+struct dmemory_chown_args {
+	__u64 generation;
+	__u32 uid;
+	__u32 gid;
+};
+
+/**
+ * struct dmemory_resize_args - for DMEMORY_IOC_RESIZE
+ * @generation: a writable hold on an elastic heap
+ * @capacity: in bytes; not 0
+ */
+struct dmemory_resize_args {
+	__u64 generation;
+	__u64 capacity;
+};
+
+/**
+ * struct dmemory_signal_args - for DMEMORY_IOC_SIGNAL
+ * @generation: a writable hold
+ */
+struct dmemory_signal_args {
+	__u64 generation;
+};
+
+/**
+ * struct dmemory_watch_args - for DMEMORY_IOC_WATCH
+ * @name: pointer to a name, or to a prefix, which may be empty
+ * @flags: DHEAP_WATCH_PREFIX, DHEAP_WATCH_LIFECYCLE
+ * @_pad: zero
+ *
+ * Returns a new close-on-exec descriptor, which polls as readable while it has
+ * an event. DMEMORY_IOC_READ_EVENT on it takes one, and never waits: its struct
+ * dmemory_buffer_args gives room, at most 4096 bytes, for a struct dh_heap_event.
+ */
+struct dmemory_watch_args {
+	__u64 name;
+	__u32 flags;
+	__u32 _pad;
+};
+
 #define DMEMORY_IOC_TYPE 0xD3
 
 #define DMEMORY_IOC_VERSION _IOR(DMEMORY_IOC_TYPE, 0x00, struct dmemory_version_args)
@@ -290,5 +350,12 @@ struct dmemory_buffer_args {
 #define DMEMORY_IOC_LIST _IOWR(DMEMORY_IOC_TYPE, 0x11, struct dmemory_list_args)
 #define DMEMORY_IOC_HISTORY _IOWR(DMEMORY_IOC_TYPE, 0x12, struct dmemory_list_args)
 #define DMEMORY_IOC_SLOT_MAP _IOW(DMEMORY_IOC_TYPE, 0x13, struct dmemory_buffer_args)
+#define DMEMORY_IOC_CHOWN _IOW(DMEMORY_IOC_TYPE, 0x14, struct dmemory_chown_args)
+#define DMEMORY_IOC_RESIZE _IOW(DMEMORY_IOC_TYPE, 0x15, struct dmemory_resize_args)
+#define DMEMORY_IOC_SIGNAL _IOW(DMEMORY_IOC_TYPE, 0x16, struct dmemory_signal_args)
+#define DMEMORY_IOC_WATCH _IOW(DMEMORY_IOC_TYPE, 0x17, struct dmemory_watch_args)
+
+/* On the descriptor of a watch. */
+#define DMEMORY_IOC_READ_EVENT _IOW(DMEMORY_IOC_TYPE, 0x80, struct dmemory_buffer_args)
 
 #endif

@@ -14,6 +14,12 @@
 #define DHEAP_STAT_EXPORTED 0x08U /* a descriptor or mapping of it exists */
 #define DHEAP_STAT_SHARED 0x10U /* it has had a name */
 #define DHEAP_STAT_READ_ONLY 0x20U /* the hold that asked cannot write */
+#define DHEAP_STAT_NO_INHERIT 0x40U /* the hold that asked has DHEAP_NO_INHERIT */
+#define DHEAP_STAT_INHERITED 0x80U /* it has holds, and each is a copy that fork() made */
+#define DHEAP_STAT_HAND_OVER 0x100U /* its linger time ends at the next open */
+#define DHEAP_STAT_ELASTIC 0x200U /* it lies outside the block, and has no slots */
+#define DHEAP_STAT_FILE 0x400U /* an elastic heap that is a file of a dmemory mount */
+#define DHEAP_STAT_ABANDONED 0x800U /* a file that a killed program left */
 
 #define DHEAP_LINGER_FOREVER (~0ULL)
 
@@ -24,13 +30,16 @@
  * @used: end of the furthest write; @capacity once exported writable
  * @linger_ms: as given when it was shared; 0 without a name
  * @uid: the owner
- * @gid: the creator's group
+ * @gid: its group: the creator's, until it is changed
  * @mode: as given when it was last shared; 0600 before
- * @holders: holds and exported files
+ * @holders: holds and exported files; for a file, its opens, mapped ones included
  * @flags: DHEAP_STAT_*
- * @slot: its first slot
- * @slots: how many slots it spans
- * @_pad: zero
+ * @slot: its first slot; 0 if it is elastic
+ * @slots: how many slots it spans; 0 if it is elastic
+ * @resident_kib: memory that its bytes take now, in KiB; saturates
+ * @_pad: the name that @resident_kib has in programs for ABI 1
+ *
+ * This struct cannot grow, since struct dmemory_heap_info begins with it.
  */
 struct dh_heap_stat {
 	__u64 id;
@@ -44,14 +53,34 @@ struct dh_heap_stat {
 	__u32 flags;
 	__u32 slot;
 	__u32 slots;
-	__u32 _pad;
+	__extension__ union {
+		__u32 resident_kib;
+		__u32 _pad;
+	};
 };
 
 #define DMEMORY_STATE_LIVE 0U
 #define DMEMORY_STATE_IDLE 1U /* held, but unused for idle_scans scans */
 #define DMEMORY_STATE_ORPHAN 2U /* no holder and no linger time: LHGC will take it */
-#define DMEMORY_STATE_LINGERING 3U
+#define DMEMORY_STATE_LINGERING 3U /* no holder, but a linger time; or a file that is not open */
 #define DMEMORY_STATE_DEAD 4U
+
+/* Why a file that nobody has open is still there. */
+#define DMEMORY_KEPT_NONE 0U /* it is open, or no file */
+#define DMEMORY_KEPT_UNMAPPED 1U /* its creator has not mapped it shared and writable */
+#define DMEMORY_KEPT_SYNCED 2U
+#define DMEMORY_KEPT_CREATOR_ALIVE 3U
+#define DMEMORY_KEPT_CREATOR_EXITED 4U
+#define DMEMORY_KEPT_STICKY 5U
+#define DMEMORY_KEPT_PATTERN 6U /* a keep= pattern matches one of its names */
+#define DMEMORY_KEPT_LINKS 7U /* it has more than DMEMORY_LINKS_MAX names */
+/* The rest are for a file that is abandoned. */
+#define DMEMORY_KEPT_POLICY 8U /* the mount has collect=never, or is read-only */
+#define DMEMORY_KEPT_IN_USE 9U /* a bind mount or an O_PATH descriptor leads to it */
+#define DMEMORY_KEPT_GROUP 10U /* its creator's process group is not empty */
+#define DMEMORY_KEPT_LINGER 11U /* the mount's linger time is not over */
+
+#define DMEMORY_LINKS_MAX 64
 
 #define DMEMORY_INFO_PIDS 16
 
@@ -72,7 +101,15 @@ struct dh_heap_stat {
  * @pids: processes that hold it or exported it, each once; advisory, and only
  *	the first few where there are many
  * @source: NUL-terminated, and any bytes: escape it before printing
- * @name: likewise; empty without a name
+ * @name: likewise; empty without a name, and so for a file
+ * @resident: bytes of memory that its bytes take now
+ * @inode: a file's inode number; else 0
+ * @device_major: with @device_minor, the st_dev of a file's mount; else 0
+ * @device_minor: see @device_major
+ * @kept: DMEMORY_KEPT_*
+ * @hold_pid_count: how many of @pids, from the first, have a hold; the others exported it
+ * @path: like @source: a file's path from the root of its mount, with a leading
+ *	slash, or only its last part if that is too long; empty if it has none
  */
 struct dmemory_heap_info {
 	struct dh_heap_stat stat;
@@ -90,11 +127,19 @@ struct dmemory_heap_info {
 	__s32 pids[DMEMORY_INFO_PIDS];
 	char source[DHEAP_SOURCE_MAX];
 	char name[DHEAP_NAME_MAX + 1];
+	__u64 resident;
+	__u64 inode;
+	__u32 device_major;
+	__u32 device_minor;
+	__u32 kept;
+	__u32 hold_pid_count;
+	char path[DHEAP_NAME_MAX + 1];
 };
 
 #define DMEMORY_REASON_ORPHAN 0U /* its last holder left without closing it */
 #define DMEMORY_REASON_IDLE 1U
 #define DMEMORY_REASON_EXPIRED 2U /* its linger time ran out; not a leak */
+#define DMEMORY_REASON_ABANDONED 3U /* a file that a killed program left; counted as an orphan */
 
 #define DMEMORY_HISTORY_MAX 1024
 
@@ -109,6 +154,12 @@ struct dmemory_heap_info {
  * @reason: DMEMORY_REASON_*
  * @_pad: zero
  * @source: as in struct dmemory_heap_info
+ * @flags: the heap's DHEAP_STAT_ELASTIC and DHEAP_STAT_FILE
+ * @device_major: as in struct dmemory_heap_info
+ * @device_minor: as in struct dmemory_heap_info
+ * @_pad2: zero
+ * @name: the name that it had until its last holder or its linger time ended, or
+ *	a file's path; else empty
  */
 struct dmemory_collection {
 	__u64 sequence;
@@ -120,11 +171,16 @@ struct dmemory_collection {
 	__u32 reason;
 	__u32 _pad;
 	char source[DHEAP_SOURCE_MAX];
+	__u32 flags;
+	__u32 device_major;
+	__u32 device_minor;
+	__u32 _pad2;
+	char name[DHEAP_NAME_MAX + 1];
 };
 
 /**
  * struct dmemory_collect_report - what one requested pass of LHGC did
- * @orphans: heaps taken with DMEMORY_REASON_ORPHAN
+ * @orphans: heaps taken with DMEMORY_REASON_ORPHAN or DMEMORY_REASON_ABANDONED
  * @idle: heaps taken with DMEMORY_REASON_IDLE
  * @expired: heaps taken with DMEMORY_REASON_EXPIRED
  * @slots: slots that these heaps had
@@ -152,14 +208,14 @@ struct dmemory_collect_report {
  * struct dmemory_stats - the block, the parameters and LHGC's counters
  * @load_id: differs for each load of the module until reboot
  * @total: bytes in the block
- * @used: sum of the heaps' used bytes
+ * @used: sum of the used bytes of the heaps in the block
  * @largest_capacity: the largest heap that the largest free run would hold
  * @block_step: bytes from one slot to the next
  * @total_slots: slots in the block
  * @free_slots: slots that no heap has
  * @peak_slots: most slots ever in use at once
  * @largest_run: slots in the largest free run
- * @heap_count: heaps, not counting DEAD ones
+ * @heap_count: heaps of every kind, not counting DEAD ones
  * @size_mb: the module parameter
  * @scan_ms: the module parameter
  * @idle_scans: the module parameter
@@ -168,11 +224,11 @@ struct dmemory_collect_report {
  * @user_quota_pct: the module parameter
  * @gc_runs: scans finished
  * @gc_reclaimed: heaps that LHGC took: the sum of the next three
- * @gc_orphans: those taken with DMEMORY_REASON_ORPHAN
+ * @gc_orphans: those taken with DMEMORY_REASON_ORPHAN or DMEMORY_REASON_ABANDONED
  * @gc_idle: those taken with DMEMORY_REASON_IDLE
  * @gc_expired: those taken with DMEMORY_REASON_EXPIRED
  * @own_leaks: orphans and idle heaps taken whose owner is the caller
- * @compactions: passes of compaction
+ * @compactions: times that LHGC moved heaps for a create, or was asked to compact
  * @heaps_moved: heaps that they moved
  * @creates_refused: creates that found no room or no quota
  * @pause_count: pauses so far. A pause is the time that one scan or one pass of
@@ -182,6 +238,11 @@ struct dmemory_collect_report {
  * @pause_p99_ns: their 99th percentile
  * @pause_max_ns: the longest pause since load
  * @pause_total_ns: the sum of all pauses
+ * @elastic_max_mb: the module parameter
+ * @elastic_reserved: bytes of that which elastic heaps and files take, with their structs
+ * @gc_abandoned: the part of @gc_orphans that was taken with DMEMORY_REASON_ABANDONED
+ * @elastic_count: the part of @heap_count that is elastic, files included
+ * @file_count: the part of @elastic_count that is files
  */
 struct dmemory_stats {
 	__u64 load_id;
@@ -215,6 +276,11 @@ struct dmemory_stats {
 	__u64 pause_p99_ns;
 	__u64 pause_max_ns;
 	__u64 pause_total_ns;
+	__u64 elastic_max_mb;
+	__u64 elastic_reserved;
+	__u64 gc_abandoned;
+	__u32 elastic_count;
+	__u32 file_count;
 };
 
 #endif
