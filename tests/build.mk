@@ -13,6 +13,8 @@
 
 KERNEL ?= 6.12
 SCALE ?= short
+STORE ?= both
+$(if $(filter block elastic both,$(STORE)),,$(error STORE must be block, elastic or both))
 GUEST_SECONDS ?= $(if $(filter full,$(SCALE))$(filter debug,$(KERNEL)),7200,280)
 GUEST_MIB ?= 1024
 
@@ -46,7 +48,8 @@ guest-files: $$(filter-out /%,$$(GUEST_FILES))
 check-guest:
 	@$(PREPARE) guest-files
 	@$(BOOT) -t $(GUEST_SECONDS) \
-		'set -f; SCALE=$(SCALE) SEED=$(SEED) SOAK=$(SOAK) run-tests $(TEST)' $(GUEST_FILES)
+		'set -f; SCALE=$(SCALE) SEED=$(SEED) SOAK=$(SOAK) STORE=$(STORE) run-tests $(TEST)' \
+		$(GUEST_FILES)
 
 # With KERNEL or TEST given, only the guest's tests run.
 test: packages

@@ -7,12 +7,14 @@ FULL_PACKAGES += gcc-i686-linux-gnu libc6-dev-i386-cross
 CMOCKA_LIBS ?= -lcmocka
 RIG_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/guest/rig*.c))
 CORE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/guest/test_*.c))
+PLANTED_TESTS := $(BUILD)/tests/guest/planted_tests
 PORTABLE_TESTS += $(CORE_TESTS)
+PORTABLE_TOOLS += $(PLANTED_TESTS)
 
 # Callbacks have the parameters that their callers give them.
 $(BUILD)/tests/guest/%.o: PROJECT_CFLAGS += -Wno-unused-parameter
 
-$(CORE_TESTS): %: %.o $(RIG_OBJECTS) $(USER_SHARED)
+$(CORE_TESTS) $(PLANTED_TESTS): %: %.o $(RIG_OBJECTS) $(USER_SHARED)
 	$(LINK) -o $@ $(filter %.o,$^) -L$(BUILD) -ldmemory-user $(CMOCKA_LIBS)
 
 $(BUILD)/tests/guest/test_model: $(BUILD)/tests/guest/model.o $(BUILD)/tests/guest/model_worker.o

@@ -10,14 +10,15 @@
 #include <sys/wait.h>
 #include <time.h>
 
-#define TESTS_MAX 64
-#define PATIENCE_SECONDS 90
+#define TESTS_MAX 128
+#define PATIENCE_SECONDS "90"
 #define EXIT_SKIPPED 77
 
 static struct test {
 	const char *name;
 	void (*body)(void);
 	const char *parameters;
+	u32 store_flag;
 } tests[TESTS_MAX];
 static size_t test_count;
 
@@ -29,15 +30,20 @@ struct board {
 	atomic_bool seeded;
 };
 
+extern const bool rig_on_both_stores __attribute__((weak));
+u32 store_flag;
+
 static struct board *board;
 static u64 seed;
 static __thread u64 random_state;
 
-void rig_add(const char *name, void (*body)(void), const char *parameters)
+void rig_add(const char *name, void (*body)(void), const char *parameters, bool once)
 {
-	if (test_count == TESTS_MAX)
+	if (test_count + 2 > TESTS_MAX)
 		abort();
-	tests[test_count++] = (struct test){ name, body, parameters };
+	tests[test_count++] = (struct test){ name, body, parameters, 0 };
+	if (&rig_on_both_stores && !once)
+		tests[test_count++] = (struct test){ name, body, parameters, DHEAP_ELASTIC };
 }
 
 void skip_test(const char *why)
@@ -86,7 +92,7 @@ void rig_keep_waiting(double since, const char *what)
 {
 	if (board->failed)
 		_exit(EXIT_FAILURE);
-	if (seconds_now() - since > PATIENCE_SECONDS)
+	if (seconds_now() - since > strtod(setting("PATIENCE", PATIENCE_SECONDS), NULL))
 		fail_msg("waited in vain for %s", what);
 	usleep(1000);
 }
@@ -238,26 +244,42 @@ static int unlink_heap(const struct dmemory_heap_info *heap, void *unused)
 	return 0;
 }
 
-static void every_slot_comes_back(void)
+static bool is_all_free(void)
 {
 	struct dmemory_stats stats;
 
+	assert_ok(dmemory_collect(0));
+	stats = stats_now();
+	return stats.free_slots == stats.total_slots && !stats.elastic_reserved;
+}
+
+static void everything_comes_back(void)
+{
+	struct dmemory_stats stats;
+
+	detach_mounts();
 	assert_ok(dmemory_list(unlink_heap, NULL));
-	WAIT_UNTIL(DSTATUS_IS_OK(dmemory_collect(0)) &&
-		   dmemory_free_slots() == stats_now().total_slots);
+	WAIT_UNTIL(is_all_free());
 	stats = stats_now();
 	assert_int_equal(stats.heap_count, 0);
+	assert_int_equal(stats.elastic_count, 0);
+	assert_int_equal(stats.file_count, 0);
 	assert_int_equal(stats.used, 0);
 	assert_int_equal(stats.largest_run, stats.total_slots);
+	/* The kernel lets go of a mount or an io_uring's files in the background. */
+	close(library_fd());
+	WAIT_UNTIL(unload_module() == 0);
 }
 
 static void run_isolated(void **state)
 {
 	const struct test *test = *state;
-	int status, leftovers = 0, unloading = 0;
-	char parameters[128];
+	int status, leftovers = 0;
+	char parameters[256];
+	bool skipped, failed;
 
 	memset(board, 0, sizeof(*board));
+	store_flag = test->store_flag;
 	clear_kernel_log();
 	if (test->parameters) {
 		snprintf(parameters, sizeof(parameters), "scan_ms=86400000 %s", test->parameters);
@@ -265,26 +287,37 @@ static void run_isolated(void **state)
 		assert_int_equal(chmod(DMEMORY_DEVICE, 0666), 0);
 	}
 	status = run_in_child(test->body);
-	if (!access(DMEMORY_DEVICE, F_OK)) {
-		leftovers = run_in_child(every_slot_comes_back);
-		unloading = unload_module();
-	}
-
-	if (board->failed)
-		printf("\n");
-	if (board->seeded && (status || board->failed))
+	skipped = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED;
+	/* A test that skips may have had a child that failed before. */
+	failed = atomic_exchange(&board->failed, false) || (status && !skipped);
+	if (failed)
+		printf("\n# wait status %#x\n", status);
+	if (failed && board->seeded)
 		printf("# replay with: make test TEST=%s SEED=%llu SCALE=%s\n", test->name, seed,
 		       setting("SCALE", "short"));
-	if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED)
-		skip();
-	assert_int_equal(status, 0);
-	assert_false(board->failed);
+
+	if (!access(DMEMORY_DEVICE, F_OK))
+		leftovers = run_in_child(everything_comes_back);
+	/* The next test needs a module of its own all the same. */
+	if (leftovers)
+		unload_module();
+	assert_false(failed);
 	assert_int_equal(leftovers, 0);
-	assert_int_equal(unloading, 0);
+	if (skipped)
+		skip();
+}
+
+static bool is_chosen(const struct test *test)
+{
+	const char *store = setting("STORE", "both");
+
+	return !fnmatch(setting("TEST_FILTER", "*"), test->name, 0) &&
+	       strcasecmp(store, test->store_flag ? "block" : "elastic") != 0;
 }
 
 int main(void)
 {
+	static char names[TESTS_MAX][128];
 	struct CMUnitTest chosen[TESTS_MAX];
 	size_t count = 0;
 
@@ -292,12 +325,15 @@ int main(void)
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	board = shared_memory(sizeof(*board));
 	seed = strtoull(setting("SEED", "1"), NULL, 0);
-	for (size_t i = 0; i < test_count; i++)
-		if (!fnmatch(setting("TEST_FILTER", "*"), tests[i].name, 0))
+	for (size_t i = 0; i < test_count; i++) {
+		snprintf(names[i], sizeof(names[i]), "%s%s", tests[i].name,
+			 tests[i].store_flag ? " (elastic)" : "");
+		if (is_chosen(&tests[i]))
 			chosen[count++] = (struct CMUnitTest){
-				.name = tests[i].name,
+				.name = names[i],
 				.test_func = run_isolated,
 				.initial_state = &tests[i],
 			};
+	}
 	return !!_cmocka_run_group_tests(program_invocation_short_name, chosen, count, NULL, NULL);
 }

@@ -4,7 +4,8 @@
  *
  * Each test gets a freshly loaded module and a process of its own, so it need
  * not clean up. cmocka's assertions work in all its threads and children.
- * Afterwards every slot must come back and the module must unload.
+ * Afterwards the rig detaches the dmemory mounts that are left; then all memory
+ * of both stores must come back, and the module must unload.
  */
 #ifndef RIG_H
 #define RIG_H
@@ -39,18 +40,31 @@
 #define POINTER(pointer) ((u64)(uintptr_t)(pointer))
 #define DUMP_PATH "/sys/kernel/debug/dmemory/dump"
 
-void rig_add(const char *name, void (*body)(void), const char *parameters);
+void rig_add(const char *name, void (*body)(void), const char *parameters, bool once);
 
-/* NULL for @parameters leaves the module unloaded. Unless they set scan_ms, LHGC never scans. */
-#define TEST_WITH(name, parameters)                               \
+#define RIG_TEST(name, parameters, once)                          \
 	static void name(void);                                   \
 	static __attribute__((constructor)) void add_##name(void) \
 	{                                                         \
-		rig_add(#name, name, parameters);                 \
+		rig_add(#name, name, parameters, once);           \
 	}                                                         \
 	static void name(void)
-#define QUICK "scan_ms=2 idle_scans=5"
+
+/* NULL for @parameters leaves the module unloaded. Unless they set scan_ms, LHGC never scans. */
+#define TEST_WITH(name, parameters) RIG_TEST(name, parameters, false)
 #define TEST(name) TEST_WITH(name, "")
+#define QUICK "scan_ms=2 idle_scans=5"
+
+/*
+ * A program that says ON_BOTH_STORES runs each test a second time, in which
+ * create() makes elastic heaps. A BLOCK_TEST is about slots, and is left out then.
+ */
+extern const bool rig_on_both_stores;
+#define ON_BOTH_STORES const bool rig_on_both_stores = true
+#define BLOCK_TEST_WITH(name, parameters) RIG_TEST(name, parameters, true)
+#define BLOCK_TEST(name) BLOCK_TEST_WITH(name, "")
+/* The flag that picks the running test's store: 0 or DHEAP_ELASTIC. */
+extern u32 store_flag;
 
 #define assert_status(call, name) \
 	assert_string_equal(dmemory_strstatus(call), dmemory_strstatus(DEPRESSURE_##name))
@@ -127,10 +141,14 @@ pid_t lhgc_pid(void);
 /* From here on, LHGC runs only while the caller sleeps. */
 void hold_up_lhgc(void);
 void assert_nothing_left_behind(void);
+void detach_mounts(void);
 
 /* Heaps. */
 
+/* These make heaps in the running test's store, unless @flags has DHEAP_ELASTIC. */
 D_HEAP_POINTER create(u64 capacity);
+D_HEAP_POINTER create_with(u64 capacity, u32 flags);
+D_HEAP_POINTER create_from(const char *source);
 D_HEAP_POINTER create_shared(const char *name, u32 mode, u64 linger_ms);
 D_HEAP_POINTER open_heap(const char *name, u32 flags);
 /* Creates heaps until the block is full, and returns how many; @heaps may be NULL. */

@@ -2,12 +2,27 @@
 /* Shorthand for making, filling and inspecting heaps in tests. */
 #include "rig.h"
 
-D_HEAP_POINTER create(u64 capacity)
+static D_HEAP_POINTER create_in_store(const char *source, u64 capacity, u32 flags)
 {
 	D_HEAP_POINTER heap;
 
-	assert_ok(DCreateHeapEx("test", capacity, 0, &heap));
+	assert_ok(DCreateHeapEx(source, capacity, flags | store_flag, &heap));
 	return heap;
+}
+
+D_HEAP_POINTER create(u64 capacity)
+{
+	return create_in_store("test", capacity, 0);
+}
+
+D_HEAP_POINTER create_with(u64 capacity, u32 flags)
+{
+	return create_in_store("test", capacity, flags);
+}
+
+D_HEAP_POINTER create_from(const char *source)
+{
+	return create_in_store(source, 0, 0);
 }
 
 D_HEAP_POINTER create_shared(const char *name, u32 mode, u64 linger_ms)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* Loading the module, and looking at it from outside. */
 #include <glob.h>
+#include <mntent.h>
 #include <sys/klog.h>
+#include <sys/mount.h>
 #include <sys/syscall.h>
 
 #include "rig.h"
@@ -88,4 +90,25 @@ void assert_nothing_left_behind(void)
 	assert_errno(access("/sys/kernel/debug/dmemory", F_OK), ENOENT);
 	assert_errno(access("/sys/module/dmemory", F_OK), ENOENT);
 	WAIT_UNTIL(!lhgc_pid());
+}
+
+/* Returns whether there was one. The last comes first, since it may lie on the others. */
+static bool detach_last_mount(void)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "r");
+	char last[PAGE] = "";
+
+	for (const struct mntent *mount; (mount = getmntent(mounts));)
+		if (!strcmp(mount->mnt_type, "dmemory"))
+			snprintf(last, sizeof(last), "%s", mount->mnt_dir);
+	endmntent(mounts);
+	if (last[0])
+		assert_int_equal(umount2(last, MNT_DETACH), 0);
+	return last[0];
+}
+
+void detach_mounts(void)
+{
+	do {
+	} while (detach_last_mount());
 }
