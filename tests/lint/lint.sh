@@ -47,7 +47,15 @@ lint_checkpatch() {
 lint_kernel-doc() {
 	local kernel
 	kernel=$(tests/vm/kernel.sh 6.12) || return
-	"$kernel/build/scripts/kernel-doc" -none -Werror module/*.h uapi/*/*.h userlib/*.h userlib/*/*.h
+	find module uapi userlib -name '*.h' -exec "$kernel/build/scripts/kernel-doc" -none -Werror {} +
+}
+
+lint_cycles() {
+	local status=0
+	tests/lint/cycles.sh module dev fs lhgc block elastic core || status=1
+	tests/lint/cycles.sh userlib/arena || status=1
+	tests/lint/cycles.sh userlib/dmemctl || status=1
+	return "$status"
 }
 
 # tidy FLAG...: the C files on standard input.
@@ -57,7 +65,7 @@ tidy() {
 }
 
 lint_clang-tidy() {
-	printf '%s\n' "${user_files[@]}" | tidy "${user_flags[@]}"
+	printf '%s\n' "${user_files[@]}" | tidy "${user_flags[@]}" -Iuserlib/dmemctl -Imodule
 }
 
 lint_clang-tidy-module() {
