@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-# The README lists the targets. Each folder's own rules are in its build.mk.
+# `make help` lists the targets. The rules for user space and the tests are in each folder's
+# build.mk, those for installing in install.mk, and those for the module in Kbuild.
 
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 KVER ?= $(shell uname -r)
@@ -14,7 +15,7 @@ PROJECT_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DDMEMORY_VERSION='"$(VE
 	-Iuapi -Iuserlib
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread
 
-.PHONY: all module userlib clean
+.PHONY: all module userlib clean help
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -31,8 +32,41 @@ $(BUILD)/%.o: %.c dkms.conf
 
 clean:
 	rm -rf $(BUILD) .tmp_*
-	rm -f dmemory.ko dmemory.mod* *.o module/*.o .*.cmd module/.*.cmd .module-common.o \
-		Module.symvers modules.order
+	rm -f dmemory.ko dmemory.mod* *.o .*.cmd .module-common.o Module.symvers modules.order
+	find module \( -name '*.o' -o -name '.*.cmd' -o -name '.*.d' \) -delete
+
+define HELP
+Building (KVER= or KDIR= picks the kernel):
+  all               the module and all of user space; the default
+  module            dmemory.ko
+  userlib           the libraries, dmemctl and the examples
+  clean             remove all that was built
+
+Installing (PREFIX=, DESTDIR=; see docs/install.md):
+  install           the module through DKMS, and user space
+  install-module    only the module
+  install-userlib   only user space, which needs no kernel headers
+  uninstall         remove both again
+  deb               Debian packages, in build/deb
+  dist              a tarball of the sources
+
+In a QEMU guest (KERNEL=, TEST=, STORE=, SCALE=, SEED=; see docs/testing.md):
+  demo              a tour of dmemory
+  shell             a shell, with the module loaded
+  test              the test suite, in a few minutes
+  test-full         every test at full length, on every kernel
+  test-install      install, use and remove it on a Debian system
+  soak              the model test, for MINUTES=10
+  bench             the benchmark of the module
+
+On this machine:
+  bench-arena       the benchmark of the arena
+  lint              every linter, or those in LINTERS=
+  update-abi        record additions to the ABI
+endef
+
+help:
+	@:$(info $(HELP))
 
 include userlib/build.mk $(wildcard userlib/*/build.mk tests/build.mk tests/*/build.mk)
 include install.mk

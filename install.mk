@@ -24,7 +24,7 @@ PC_TEMPLATES := userlib/dmemory-user.pc.in userlib/arena/dmemory-arena.pc.in
 MAN_PAGES := $(wildcard docs/man/*.[1-8])
 COMPLETION = $(DATADIR)/bash-completion/completions/dmemctl
 
-MODULE_SOURCES := Kbuild dkms.conf $(wildcard module/*.[ch]) $(UAPI_HEADERS)
+MODULE_SOURCES := Kbuild dkms.conf $(wildcard module/*.[ch] module/*/*.[ch]) $(UAPI_HEADERS)
 UDEV_RULE = $(SYSTEMDIR)/udev/rules.d/60-dmemory.rules
 SYSUSERS = $(SYSTEMDIR)/sysusers.d/dmemory.conf
 MODULES_LOAD = $(SYSTEMDIR)/modules-load.d/dmemory.conf

@@ -171,14 +171,14 @@ install_from_tarball() {
 
 broken_upgrade() {
 	sed -i 's/^PACKAGE_VERSION=.*/PACKAGE_VERSION="99.0"/' "$root/srv/$name/dkms.conf"
-	sed -i '1i #error broken' "$root/srv/$name/module/block.c"
+	sed -i '1i #error broken' "$root/srv/$name/module/main.c"
 	refuses '#error broken' inside "/srv/$name" make install-module
 	has_module "$version" "$old" "$new"
 	prints_nothing inside / dkms status -m dmemory -v 99.0
 }
 
 upgrade() {
-	sed -i '/^#error broken/d' "$root/srv/$name/module/block.c"
+	sed -i '/^#error broken/d' "$root/srv/$name/module/main.c"
 	inside "/srv/$name" make install-module "KVER=$old"
 	has_module 99.0 "$old" "$new"
 	prints_nothing inside / dkms status -m dmemory -v "$version"

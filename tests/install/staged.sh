@@ -56,6 +56,31 @@ tarball_makes_itself() {
 	diff <(tar -tf "$work"/first/*.tar.gz) <(tar -tf "$work"/second/*.tar.gz)
 }
 
+module_sources_are_whole() {
+	"${make[@]}" install-module "DESTDIR=$work/sources"
+	diff <(cd "$work"/sources/usr/src/dmemory-* && find module uapi -type f | sort) \
+		<(find module uapi -name '*.[ch]' | sort)
+}
+
+clean_leaves_only_sources() {
+	local tree=$work/to-clean
+	mkdir "$tree"
+	tar -C "$tree" --strip-components=1 -xf "$work"/first/*.tar.gz
+	files_in "$tree" | sort >"$work/sources.txt"
+	find "$tree/module" -type d -exec touch {}/part.o {}/.part.o.cmd ';'
+	make -C "$tree" clean
+	diff "$work/sources.txt" <(files_in "$tree" | sort)
+}
+
+help_lists_real_targets() {
+	local target
+	make -pq help >"$work/rules" || true
+	says '  install-userlib ' "${make[@]}" help
+	for target in $("${make[@]}" help | awk '/^  / { print $1 }'); do
+		grep "^$target:" "$work/rules"
+	done
+}
+
 check "install-userlib needs no kernel headers, and works under any prefix" userlib_needs_no_headers
 check "uninstall removes all that install staged" install_and_uninstall
 check "settings in modprobe.d outlive install and uninstall" settings_are_kept
@@ -65,4 +90,7 @@ check "a relative PREFIX is refused" \
 check "missing libraries are named" refuses 'libkmod-dev libsmartcols-dev libjansson-dev' \
 	env PKG_CONFIG_LIBDIR=/none PKG_CONFIG_PATH= "${make[@]}" install-userlib "DESTDIR=$stage"
 check "make dist works from a tarball too" tarball_makes_itself
+check "DKMS gets every source file of the module" module_sources_are_whole
+check "make clean reaches every folder of the module" clean_leaves_only_sources
+check "make help lists targets that exist" help_lists_real_targets
 all_passed
