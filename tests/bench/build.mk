@@ -3,10 +3,12 @@
 BENCH := $(BUILD)/dmemory-bench
 BENCH_FILES = $(BENCH) $(BUILD)/$(USER_SONAME) $(GUEST_MODULE) $(BUILD)/floor/$(KERNEL)/floor.ko
 BENCH_MB ?= 4096
-COUNTED ?= memory calls scale fork scans
-TIMED ?= calls scale fork scans latency threads
-# The plain processor model: its string instructions are the ones that real kernels use.
-BENCH_BOOT = tests/vm/boot.sh -k $(KERNEL) -c max -t 3000 -m $$(($(BENCH_MB) * 9 / 8 + 768))
+COUNTED ?= memory calls scale fork scans room elastic mount events
+TIMED ?= calls scale fork scans latency threads room elastic mount events
+# The plain processor model has the string instructions that real kernels use, and they count
+# once a byte. That would drown the sections that wipe megabytes, so those do without them.
+BENCH_WIPING ?= elastic mount
+BENCH_BOOT = tests/vm/boot.sh -k $(KERNEL) -t 3000 -m $$(($(BENCH_MB) * 9 / 8 + 1536))
 # The sleep lets the work that the boot left behind end.
 BENCH_START = insmod /floor.ko && insmod /dmemory.ko size_mb=$(BENCH_MB) && sleep 5 && uname -r && \
 	dmemory-bench
@@ -21,7 +23,11 @@ $(BUILD)/floor/%/floor.ko: FORCE
 
 bench-files: $(BENCH_FILES)
 
+# $(call bench_guest,BOOT-OPTIONS,BENCH-OPTIONS,SECTIONS)
+bench_guest = $(if $(3),$(BENCH_BOOT) $(1) '$(BENCH_START) $(2) $(3)' $(BENCH_FILES))
+
 bench: packages
 	@$(PREPARE) bench-files
-	@$(if $(COUNTED),$(BENCH_BOOT) -n '$(BENCH_START) --icount $(COUNTED)' $(BENCH_FILES))
-	@$(if $(TIMED),$(BENCH_BOOT) '$(BENCH_START) $(TIMED)' $(BENCH_FILES))
+	@$(call bench_guest,-n -c max,--icount,$(filter-out $(BENCH_WIPING),$(COUNTED)))
+	@$(call bench_guest,-n,--icount,$(filter $(BENCH_WIPING),$(COUNTED)))
+	@$(call bench_guest,-c max,,$(TIMED))

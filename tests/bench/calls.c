@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/shm.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,8 +15,6 @@
 #define NAME "/dmemory-bench"
 #define SMALL (256 * KIB)
 #define LARGE (8 * MIB)
-#define PAGE (4 * KIB)
-#define ROUNDS 5
 #define FORKED 10000
 
 static char buffer[SMALL] __attribute__((aligned(PAGE)));
@@ -83,30 +80,6 @@ static void sysv_life(void)
 	need((intptr_t)address != -1);
 	memcpy(address, buffer, PAGE);
 	need(!shmdt(address) && !shmctl(id, IPC_RMID, NULL));
-}
-
-static void touch_and_unmap(void *address, size_t length)
-{
-	need(address != MAP_FAILED);
-	for (size_t at = 0; at < length; at += PAGE)
-		((volatile char *)address)[at] = 1;
-	need(!munmap(address, length));
-}
-
-static void use_heap(D_HEAP_POINTER mapped)
-{
-	void *address;
-	u64 length;
-
-	need_ok(DMapHeap(mapped, 0, &address, &length));
-	touch_and_unmap(address, length);
-	need_ok(DCloseHeap(mapped));
-}
-
-static void use_file(int fd, size_t length)
-{
-	touch_and_unmap(mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0), length);
-	close(fd);
 }
 
 static void our_mapped_life(void)
@@ -188,32 +161,14 @@ static void tear_down(void)
 	need_ok(DCloseHeap(named));
 }
 
-/* Turn about, so that a slow moment of the host hits both. */
-static void race(const struct work *work, const struct peer *peer)
-{
-	double ours[ROUNDS], theirs[ROUNDS];
-
-	size = work->size;
-	for (size_t i = 0; i < ROUNDS; i++) {
-		ours[i] = time_round(work->ours);
-		theirs[i] = time_round(peer->work);
-	}
-	compare(work->name, percentile(ours, ROUNDS, 50), peer->name,
-		percentile(theirs, ROUNDS, 50), peer->target);
-}
-
 /* The kernel does less for a page that is mapped already, as a publisher's would be. */
 static void race_with_publishers(int segment)
 {
-	static const struct work work = { "the same, while mapped elsewhere",
-					  0,
-					  our_attach,
-					  { { "POSIX shm", posix_attach, 0 } } };
 	void *theirs = mmap(NULL, LARGE, PROT_READ, MAP_SHARED | MAP_POPULATE, segment, 0), *ours;
 	u64 length;
 
 	need_ok(DMapHeap(named, 0, &ours, &length));
-	race(&work, work.peers);
+	race("the same, while mapped elsewhere", our_attach, "POSIX shm", posix_attach, 0);
 	need(!munmap(ours, length) && !munmap(theirs, LARGE));
 }
 
@@ -224,16 +179,16 @@ void bench_calls(void)
 	need(segment >= 0 && !ftruncate(segment, LARGE));
 	memfd = memfd_create("bench", 0);
 	need(write(memfd, buffer, SMALL) > 0);
-	floor_fd = open("/dev/dmemory-floor", O_RDWR);
-	if (floor_fd < 0)
-		perror("no figures for the floor: /dev/dmemory-floor");
+	floor_fd = open_floor();
 	set_up();
 
 	heading("Calls", "dmemory", "peer");
-	for (const struct work *work = works; work < works + COUNT(works); work++)
+	for (const struct work *work = works; work < works + COUNT(works); work++) {
+		size = work->size;
 		for (const struct peer *peer = work->peers; peer < work->peers + 2; peer++)
 			if (peer->name && (floor_fd >= 0 || strcmp(peer->name, "floor") != 0))
-				race(work, peer);
+				race(work->name, work->ours, peer->name, peer->work, peer->target);
+	}
 	race_with_publishers(segment);
 	tear_down();
 	need(!shm_unlink(NAME) && !close(segment) && !close(memfd));
@@ -295,7 +250,6 @@ static void fork_and_exit(void)
 
 void bench_fork(void)
 {
-	struct rlimit files = { FORKED + 100, FORKED + 100 };
 	size_t count = heaps_that_fit(FORKED);
 	D_HEAP_POINTER *heaps = create_many(count);
 	double ours = time_median(fork_and_exit);
@@ -306,7 +260,7 @@ void bench_fork(void)
 	close_all(heaps, count);
 	need_ok(dmemory_fd(&device));
 	close(device);
-	need(!setrlimit(RLIMIT_NOFILE, &files));
+	allow_descriptors(FORKED);
 	first = memfd_create("bench", 0);
 	for (size_t i = 1; i < count; i++)
 		need(memfd_create("bench", 0) >= 0);

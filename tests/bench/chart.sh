@@ -1,40 +1,45 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
-# Draws the first "Calls" and "Fork" tables of the benchmark's output, on
+# Draws the tables with a peer from the counted runs in the benchmark's output, on
 # standard input, as SVG: dmemory's cost as a share of each peer's.
 awk '
-	/^Times are in/ && runs++ { exit }
-	/^(Calls|Fork) / { wanted = 1; next }
+	function trimmed(words) {
+		sub(/ +$/, "", words)
+		return words
+	}
+	/^Times are in nanoseconds/ { exit }
 	!NF { wanted = 0 }
 	wanted && / target / && !/ floor / {
-		rows++
-		label[rows] = substr($0, 1, 38)
-		peer[rows] = substr($0, 52, 11)
-		sub(/ +$/, "", label[rows])
-		sub(/ +$/, "", peer[rows])
+		label[++rows] = trimmed(substr($0, 1, 38)) " / " trimmed(substr($0, 52, 11))
 		ratio[rows] = $(NF - 3)
-		target[rows] = $(NF - 1) + 0
 	}
-	function text(x, y, anchor, words) {
-		printf "<text x=\"%d\" y=\"%d\" text-anchor=\"%s\">%s</text>\n", x, y, anchor, words
+	/ dmemory +peer +ratio$/ {
+		wanted = 1
+		title[++rows] = trimmed(substr($0, 1, 38))
+	}
+	function text(x, y, style, words) {
+		printf "<text x=\"%d\" y=\"%d\" %s>%s</text>\n", x, y, style, words
 	}
 	function box(x, y, width, height, colour) {
 		printf "<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" fill=\"%s\"/>\n",
 			x, y, width, height, colour
 	}
 	END {
-		left = 340; full = 360; height = 24 * rows + 50
+		left = 340; full = 280; longest = 1.3; height = 20 * rows + 50
 		printf "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"760\" height=\"%d\"", height
 		print " font-family=\"sans-serif\" font-size=\"13\">"
 		box(0, 0, 760, height, "white")
-		text(380, 20, "middle", "Guest instructions: dmemory (blue) against its peer (grey) and the target (black)")
+		text(380, 20, "text-anchor=\"middle\"", "Guest instructions: dmemory (blue) against its peer (grey)")
 		for (row = 1; row <= rows; row++) {
-			y = 24 * row + 14
-			text(left - 8, y + 13, "end", label[row] " / " peer[row])
+			y = 20 * row + 14
+			if (row in title) {
+				text(left, y + 13, "font-weight=\"bold\"", title[row])
+				continue
+			}
+			text(left - 8, y + 13, "text-anchor=\"end\"", label[row])
 			box(left, y, full, 17, "#dddddd")
-			box(left, y, full * ratio[row], 17, "#3b75af")
-			box(left + full * target[row] - 1, y - 2, 2, 21, "black")
-			text(left + full + 8, y + 13, "start", ratio[row])
+			box(left, y + 3, full * (ratio[row] < longest ? ratio[row] : longest), 11, "#3b75af")
+			text(left + full * longest + 8, y + 13, "text-anchor=\"start\"", ratio[row])
 		}
 		print "</svg>"
 	}'

@@ -1,15 +1,19 @@
 // SPDX-License-Identifier: MIT
 /* The benchmark's sections, and its ways to measure and report. */
 #include <err.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "bench.h"
 
 #define ROUND_NS 30e6
-#define ROUNDS 5
 #define SPARE_SLOTS 40
 
 bool counting_instructions;
@@ -20,7 +24,8 @@ static const struct {
 } sections[] = {
 	{ "calls", bench_calls },     { "scale", bench_scale },	  { "fork", bench_fork },
 	{ "scans", bench_scans },     { "memory", bench_memory }, { "latency", bench_latency },
-	{ "threads", bench_threads }, { "churn", bench_churn },
+	{ "threads", bench_threads }, { "churn", bench_churn },	  { "room", bench_room },
+	{ "elastic", bench_elastic }, { "mount", bench_mount },	  { "events", bench_events },
 };
 
 void failed(const char *what)
@@ -60,7 +65,12 @@ static double time_calls(void (*work)(void), size_t calls)
 
 double time_round(void (*work)(void))
 {
+	double once;
+
 	work();
+	once = time_calls(work, 1);
+	if (once > ROUND_NS)
+		return once;
 	return time_calls(work, (size_t)(ROUND_NS / time_calls(work, 4)) + 2);
 }
 
@@ -82,8 +92,44 @@ void compare(const char *work, double ours, const char *peer, double theirs, dou
 {
 	printf("%-38s %10.0f  %-11s %10.0f %6.3f", work, ours, peer, theirs, ours / theirs);
 	if (counting_instructions && target > 0)
-		printf("  target %.2f: %s", target, ours / theirs <= target ? "met" : "MISSED");
+		printf("  target %g: %s", target, ours / theirs <= target ? "met" : "MISSED");
 	printf("\n");
+}
+
+void race(const char *work, void (*ours)(void), const char *peer, void (*theirs)(void),
+	  double target)
+{
+	double our_rounds[ROUNDS], their_rounds[ROUNDS];
+
+	for (size_t i = 0; i < ROUNDS; i++) {
+		our_rounds[i] = time_round(ours);
+		their_rounds[i] = time_round(theirs);
+	}
+	compare(work, percentile(our_rounds, ROUNDS, 50), peer,
+		percentile(their_rounds, ROUNDS, 50), target);
+}
+
+void allow_descriptors(size_t count)
+{
+	struct rlimit files = { count + 100, count + 100 };
+
+	need(!setrlimit(RLIMIT_NOFILE, &files));
+}
+
+int open_floor(void)
+{
+	int fd = open("/dev/dmemory-floor", O_RDWR);
+
+	if (fd < 0)
+		perror("no figures for the floor: /dev/dmemory-floor");
+	return fd;
+}
+
+void reap(pid_t child)
+{
+	int status;
+
+	need(waitpid(child, &status, 0) == child && !status);
 }
 
 void set_parameter(const char *name, const char *value)
@@ -124,6 +170,14 @@ D_HEAP_POINTER create(u64 capacity)
 	return heap;
 }
 
+D_HEAP_POINTER create_elastic(u64 capacity)
+{
+	D_HEAP_POINTER heap;
+
+	need_ok(DCreateHeapEx("bench", capacity, DHEAP_ELASTIC, &heap));
+	return heap;
+}
+
 D_HEAP_POINTER *create_many(size_t count)
 {
 	D_HEAP_POINTER *heaps = calloc(count, sizeof(D_HEAP_POINTER));
@@ -150,6 +204,30 @@ size_t heaps_that_fit(size_t wanted)
 	return wanted < room - SPARE_SLOTS ? wanted : room - SPARE_SLOTS;
 }
 
+static void touch_and_unmap(void *address, size_t length)
+{
+	need(address != MAP_FAILED);
+	for (size_t at = 0; at < length; at += PAGE)
+		((volatile char *)address)[at] = 1;
+	need(!munmap(address, length));
+}
+
+void use_heap(D_HEAP_POINTER heap)
+{
+	void *address;
+	u64 length;
+
+	need_ok(DMapHeap(heap, 0, &address, &length));
+	touch_and_unmap(address, length);
+	need_ok(DCloseHeap(heap));
+}
+
+void use_file(int fd, size_t length)
+{
+	touch_and_unmap(mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0), length);
+	close(fd);
+}
+
 static void run(const char *name)
 {
 	for (size_t i = 0; i < COUNT(sections); i++) {
@@ -158,8 +236,11 @@ static void run(const char *name)
 			return;
 		}
 	}
-	errx(2,
-	     "usage: dmemory-bench [--icount] calls|scale|fork|scans|memory|latency|threads|churn...");
+	fputs("usage: dmemory-bench [--icount] SECTION...\nsections:", stderr);
+	for (size_t i = 0; i < COUNT(sections); i++)
+		fprintf(stderr, " %s", sections[i].name);
+	fputc('\n', stderr);
+	exit(2);
 }
 
 int main(int argc, char **argv)

@@ -9,7 +9,6 @@
 #include "bench.h"
 
 #define CALLS 100000
-#define ROUNDS 5
 #define CHURN 10000000
 
 static void *write_and_read(void *unused)

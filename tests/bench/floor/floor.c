@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * For benchmarks only: the least that an ioctl can do to read or write vmalloc
- * memory. It has no lookup and no lock, and all callers share its bytes.
+ * memory. It has no lookup and no lock, and all callers share its bytes. With
+ * no argument it does nothing at all.
  */
 #include <linux/fs.h>
 #include <linux/miscdevice.h>
@@ -16,6 +17,8 @@ static long floor_ioctl(struct file *file, unsigned int cmd, unsigned long arg)
 {
 	struct dmemory_io_args args;
 
+	if (!arg)
+		return 0;
 	if (copy_from_user(&args, (void __user *)arg, sizeof(args)))
 		return -EFAULT;
 	if (args.size > DHEAP_BLOCK_DATA_SIZE)
