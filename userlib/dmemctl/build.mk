@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: MIT
 
 DMEMCTL := $(BUILD)/dmemctl
-DMEMCTL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard userlib/dmemctl/*.c))
+DMEMCTL_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard userlib/dmemctl/*.c userlib/dmemctl/*/*.c))
 DMEMCTL_NEEDS := libkmod smartcols jansson
 PACKAGES += libkmod-dev libsmartcols-dev libjansson-dev
 
 userlib: $(DMEMCTL)
 
-$(DMEMCTL_OBJECTS): PROJECT_CPPFLAGS += $(shell $(PKG_CONFIG) --cflags $(DMEMCTL_NEEDS))
+$(DMEMCTL_OBJECTS): PROJECT_CPPFLAGS += -Iuserlib/dmemctl \
+	$(shell $(PKG_CONFIG) --cflags $(DMEMCTL_NEEDS))
 
 $(DMEMCTL): $(DMEMCTL_OBJECTS) $(ARENA_SHARED) $(USER_SHARED)
 	$(LINK) -o $@ $^ $(shell $(PKG_CONFIG) --libs $(DMEMCTL_NEEDS))

@@ -1,13 +1,23 @@
 // SPDX-License-Identifier: MIT
-/* dmemctl: see and manage every heap. This file finds the command. */
+/*
+ * dmemctl: see and manage every heap. This file finds the command. Each folder
+ * uses only those below it:
+ *
+ *	commands/  a file a command, and their options
+ *	output/    tables, JSON and the screen, and which heaps they show
+ *	input/     the device, /proc, snapshots, and values as people type them
+ *	base/      errors, clocks, and values as text
+ */
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "command.h"
-#include "output.h"
-#include "text.h"
+#include "base/array.h"
+#include "base/fail.h"
+#include "base/text.h"
+#include "commands/command.h"
+#include "output/stream.h"
 
 /* In the order of --help, which is also where bash completion finds them. */
 static const struct command *const commands[] = {

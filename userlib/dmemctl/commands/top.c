@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: MIT
+/* dmemctl top */
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/fail.h"
+#include "base/words.h"
+#include "commands/command.h"
+#include "input/id_lookup.h"
+#include "input/parse.h"
+#include "output/json.h"
+#include "output/screen.h"
+#include "output/stats_json.h"
+#include "output/stream.h"
+#include "output/view.h"
+
+#define SUMMARY_LINES 6 /* what print_summary() prints */
+#define OTHER_LINES (SUMMARY_LINES + 2) /* with the headings and the keys */
+#define GAUGE_WIDTH 30
+
+static const struct command_option options[] = {
+	{ 'd', "delay", "TIME", "time between updates (default 1s)" },
+	{ 'n', "iterations", "NUM", "stop after this many updates" },
+	{ 'o', "output", "LIST", OUTPUT_HELP },
+	{ 'Q', "filter", "EXPR", FILTER_HELP },
+	{ 'x', "sort", "COLUMN", "sort by COLUMN, largest first (default CAPACITY)" },
+	{ 'R', "reverse", NULL, "smallest first" },
+	{ 'b', "bytes", NULL, "give sizes in bytes and times in milliseconds" },
+	{ 0 },
+};
+
+struct top {
+	struct view view;
+	u64 delay_ms;
+	u64 iterations;
+	size_t first_row;
+	/* The latest update: */
+	u64 time_us;
+	struct dmemory_stats stats;
+	struct heap_list all;
+};
+
+static void update(struct top *top)
+{
+	free(top->all.heaps);
+	forget_process_names();
+	top->time_us = clock_us(CLOCK_REALTIME);
+	top->stats = read_stats();
+	top->all = read_heaps();
+	/* Watching must not keep the module from being unloaded. */
+	close_device();
+}
+
+static void print_gauge(FILE *out, const char *label, u64 part, u64 whole)
+{
+	u64 filled = (part * GAUGE_WIDTH + whole - 1) / whole;
+
+	fprintf(out, "%-7s[%s", label, color(part * 10 > whole * 9 ? COLOR_RED : COLOR_GREEN));
+	for (u64 i = 0; i < GAUGE_WIDTH; i++)
+		fputc(i < filled ? '|' : ' ', out);
+	fprintf(out, "%s] ", color(COLOR_OFF));
+}
+
+static void print_summary(FILE *out, const struct top *top)
+{
+	const struct dmemory_stats *stats = &top->stats;
+	u32 taken = stats->total_slots - stats->free_slots, states[STATE_COUNT + 1] = { 0 };
+
+	for (size_t i = 0; i < top->all.count; i++)
+		states[top->all.heaps[i].state < STATE_COUNT ? top->all.heaps[i].state :
+							       STATE_COUNT]++;
+	fprintf(out, "%s%.8s%s  %s", color(COLOR_BOLD), time_of_day_text(top->time_us).text,
+		color(COLOR_OFF), count_text(stats->heap_count, "heap").text);
+	for (u32 state = 0; state < STATE_COUNT; state++)
+		fprintf(out, "%s %s%u %s%s", state ? "," : "; you see",
+			color(states[state] ? state_color(state) : ""), states[state],
+			state_name(state), color(COLOR_OFF));
+	fputc('\n', out);
+	print_gauge(out, "Slots", taken, stats->total_slots);
+	fprintf(out, "%u of %u, largest free run %u\n", taken, stats->total_slots,
+		stats->largest_run);
+	print_gauge(out, "Used", stats->used, stats->total);
+	fprintf(out, "%s of %s\n", size_text(stats->used).text, size_text(stats->total).text);
+	fprintf(out, "LHGC   %s; took %llu orphan, %llu idle, %llu expired; moved %llu\n",
+		count_text(stats->gc_runs, "scan").text, stats->gc_orphans, stats->gc_idle,
+		stats->gc_expired, stats->heaps_moved);
+	fprintf(out, "Pauses last %s, p50 %s, p99 %s, max %s\n\n",
+		pause_text(stats->pause_last_ns).text, pause_text(stats->pause_p50_ns).text,
+		pause_text(stats->pause_p99_ns).text, pause_text(stats->pause_max_ns).text);
+}
+
+static void print_frame(const struct top *top)
+{
+	struct heap_list shown = view_arrange(&top->view, &top->all);
+
+	if (json_wanted) {
+		json_t *frame = stats_json(&top->stats);
+
+		set_text(frame, "time", timestamp_text(top->time_us).text);
+		view_fill_json(&top->view, &shown, frame);
+		print_json_line(frame);
+	} else {
+		struct libscols_table *table = table_new();
+
+		print_summary(stdout, top);
+		view_fill_table(&top->view, &shown, table);
+		table_print(table);
+		if (shown.count)
+			putchar('\n');
+	}
+	free(shown.heaps);
+}
+
+static void run_in_batch(struct top *top)
+{
+	struct pollfd reader = { .fd = STDOUT_FILENO }; /* reports only that the reader left */
+
+	for (;;) {
+		print_frame(top);
+		if (!--top->iterations || !flush_output() ||
+		    poll(&reader, 1, top->delay_ms < INT_MAX ? (int)top->delay_ms : INT_MAX))
+			return;
+		update(top);
+	}
+}
+
+static size_t page_rows(void)
+{
+	size_t rows = screen_size().ws_row;
+
+	return rows > OTHER_LINES ? rows - OTHER_LINES : 1;
+}
+
+static void draw_table(FILE *out, const struct view *view, const struct heap_list *page)
+{
+	struct libscols_table *table = table_new();
+
+	scols_table_set_stream(table, out);
+	view_fill_table(view, page, table);
+	for (size_t i = 0; i < view->columns.count; i++) {
+		struct libscols_column *column = scols_table_get_column(table, i);
+
+		if (view->columns.columns[i] == view->sort)
+			scols_cell_set_color(scols_column_get_header(column), COLOR_REVERSE);
+	}
+	table_fit(table, screen_size().ws_col);
+	table_print(table);
+}
+
+static void draw(struct top *top)
+{
+	struct heap_list shown = view_arrange(&top->view, &top->all), page = { 0 };
+	size_t rows = page_rows(), size;
+	char *text;
+	FILE *out = must(open_memstream(&text, &size));
+
+	page.count = shown.count < rows ? shown.count : rows;
+	if (top->first_row > shown.count - page.count)
+		top->first_row = shown.count - page.count;
+	print_summary(out, top);
+	if (page.count) {
+		page.heaps = shown.heaps + top->first_row;
+		draw_table(out, &top->view, &page);
+	} else {
+		fputs("No heaps to show.\n", out);
+	}
+	for (size_t row = page.count; row < rows; row++)
+		fputc('\n', out);
+	fprintf(out, "%s%zu-%zu of %zu by %s %s   q quit  < > sort  r reverse  up down scroll%s",
+		color(COLOR_DIM), top->first_row + !!page.count, top->first_row + page.count,
+		shown.count, top->view.sort->name, top->view.descending ? "v" : "^",
+		color(COLOR_OFF));
+	if (fclose(out))
+		fail("out of memory");
+	screen_show(text);
+	free(text);
+	free(shown.heaps);
+}
+
+static void move_sort(struct view *view, size_t step)
+{
+	const struct column_list *list = &view->columns;
+	size_t at = 0;
+
+	while (at < list->count - 1 && list->columns[at] != view->sort)
+		at++;
+	view->sort = list->columns[(at + step) % list->count];
+}
+
+static void on_key(struct top *top, int key)
+{
+	size_t step = key == KEY_PAGE_UP || key == KEY_PAGE_DOWN ? page_rows() : 1;
+
+	if (key == '<' || key == KEY_LEFT)
+		move_sort(&top->view, top->view.columns.count - 1);
+	else if (key == '>' || key == KEY_RIGHT)
+		move_sort(&top->view, 1);
+	else if (key == 'r' || key == 'R')
+		top->view.descending = !top->view.descending;
+	else if (key == 'k' || key == KEY_UP || key == KEY_PAGE_UP)
+		top->first_row -= top->first_row < step ? top->first_row : step;
+	else if (key == 'j' || key == KEY_DOWN || key == KEY_PAGE_DOWN)
+		top->first_row += step;
+}
+
+static void run_on_screen(struct top *top)
+{
+	u64 updated = clock_us(CLOCK_MONOTONIC);
+
+	screen_start();
+	for (draw(top); flush_output(); draw(top)) {
+		int key = screen_wait(time_left(updated, top->delay_ms, INT_MAX));
+
+		if (key == KEY_QUIT || key == 'q' || key == 'Q')
+			return;
+		on_key(top, key);
+		if (key == ' ' || !time_left(updated, top->delay_ms, INT_MAX)) {
+			update(top);
+			updated = clock_us(CLOCK_MONOTONIC);
+		}
+	}
+}
+
+static int run_top(void)
+{
+	struct top top = { .view.descending = true, .delay_ms = 1000, .iterations = ~0ULL };
+	const char *argument;
+	int letter;
+
+	top.view.sort = find_column("CAPACITY");
+	while ((letter = next_option(&argument))) {
+		if (letter == 'd')
+			top.delay_ms = parse_duration(argument, "--delay");
+		else if (letter == 'n')
+			top.iterations = parse_count(argument, "--iterations");
+		else
+			view_option(&top.view, letter, argument);
+	}
+	operands(0, 0);
+	if (!top.delay_ms)
+		fail("--delay must be more than 0");
+	view_finish(&top.view);
+
+	update(&top);
+	if (is_screen() && !json_wanted && top.iterations == ~0ULL)
+		run_on_screen(&top);
+	else
+		run_in_batch(&top);
+	free(top.all.heaps);
+	return EXIT_SUCCESS;
+}
+
+const struct command top_command = {
+	.name = "top",
+	.summary = "watch the heaps live",
+	.options = options,
+	.examples = " dmemctl top --sort idle\n"
+		    " dmemctl top --json --delay 10s >>heaps.ndjson\n",
+	.more_help = print_column_help,
+	.json = true,
+	.color = true,
+	.run = run_top,
+};

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+/* The device, and what it says about the heaps. */
+#include "input/device.h"
+
+#include <grp.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "input/id_lookup.h"
+
+static _Noreturn void fail_denied(void)
+{
+	const mode_t group_may = 0060;
+	struct escaped group;
+	struct stat device;
+
+	if (stat(DMEMORY_DEVICE, &device))
+		fail("cannot open " DMEMORY_DEVICE ": %m");
+	group = escape(group_name(device.st_gid));
+	if ((device.st_mode & group_may) != group_may || !device.st_gid)
+		fail("cannot open " DMEMORY_DEVICE ": permission denied (mode %04o, group %s)\n"
+		     "Run dmemctl as root, or install dmemory's udev rule, which gives the device\n"
+		     "to the group dmemory, and join that group.",
+		     device.st_mode & 0777, group.text);
+	if (device.st_gid == getegid() || group_member(device.st_gid))
+		fail("cannot open " DMEMORY_DEVICE ": permission denied\n"
+		     "You are in its group %s, so a security policy or device cgroup forbids it.",
+		     group.text);
+	fail("cannot open " DMEMORY_DEVICE ": permission denied\n"
+	     "Join the group %s with 'sudo usermod -aG %s %s', then log in again.",
+	     group.text, group.text, escape(user_name(geteuid())).text);
+}
+
+void open_device(void)
+{
+	int fd;
+	dstatus_t status = dmemory_fd(&fd);
+
+	if (status == DEPRESSURE_PERMISSION_DENIED)
+		fail_denied();
+	if (status == DEPRESSURE_NOT_INITIALIZED && !access("/sys/module/dmemory", F_OK))
+		fail("the dmemory module is loaded, but " DMEMORY_DEVICE " is missing\n"
+		     "In a container, pass the device in: --device " DMEMORY_DEVICE);
+	if (status == DEPRESSURE_NOT_INITIALIZED)
+		fail("the dmemory module is not loaded\nLoad it with 'sudo dmemctl load'.");
+	check(status, "open " DMEMORY_DEVICE);
+}
+
+void close_device(void)
+{
+	int fd;
+
+	if (DSTATUS_IS_OK(dmemory_fd(&fd)))
+		close(fd);
+}
+
+struct dmemory_stats read_stats(void)
+{
+	struct dmemory_stats stats;
+
+	open_device();
+	check(dmemory_get_stats(&stats, sizeof(stats)), "read the statistics");
+	return stats;
+}
+
+void append_heap(struct heap_list *list, const struct dmemory_heap_info *heap)
+{
+	if (list->count == list->room) {
+		list->room = list->room ? 2 * list->room : 64;
+		list->heaps = must(reallocarray(list->heaps, list->room, sizeof(*heap)));
+	}
+	list->heaps[list->count++] = *heap;
+}
+
+static int keep_heap(const struct dmemory_heap_info *heap, void *list)
+{
+	append_heap(list, heap);
+	return 0;
+}
+
+struct heap_list read_heaps(void)
+{
+	struct heap_list list = { 0 };
+
+	open_device();
+	check(dmemory_list(keep_heap, &list), "list the heaps");
+	return list;
+}
+
+static int compare_id(const void *id, const void *heap)
+{
+	u64 wanted = *(const u64 *)id, found = ((const struct dmemory_heap_info *)heap)->stat.id;
+
+	return (wanted > found) - (wanted < found);
+}
+
+struct dmemory_heap_info *find_heap(const struct heap_list *list, u64 id)
+{
+	if (!list->count)
+		return NULL;
+	return bsearch(&id, list->heaps, list->count, sizeof(*list->heaps), compare_id);
+}
+
+u64 run_capacity(const struct dmemory_stats *stats, u64 slots)
+{
+	return slots ? slots * stats->block_step - (u64)getpagesize() : 0;
+}

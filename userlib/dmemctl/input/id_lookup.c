@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+/* The names of users, groups and processes. */
+#include "input/id_lookup.h"
+
+#include <grp.h>
+#include <pwd.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/fail.h"
+#include "base/text.h"
+
+struct known {
+	unsigned int id;
+	char *name;
+};
+
+static void *users, *groups, *processes;
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct known *a = left, *b = right;
+
+	return (a->id > b->id) - (a->id < b->id);
+}
+
+static const char *cached(void **tree, unsigned int id, char *(*look_up)(unsigned int id))
+{
+	struct known key = { .id = id }, *entry;
+	struct known **found = tfind(&key, tree, compare_entries);
+
+	if (found)
+		return (*found)->name;
+	entry = must(malloc(sizeof(*entry)));
+	*entry = (struct known){ .id = id, .name = look_up(id) };
+	must(tsearch(entry, tree, compare_entries));
+	return entry->name;
+}
+
+static char *look_up_user(unsigned int uid)
+{
+	const struct passwd *user = getpwuid(uid);
+	struct phrase number = number_text(uid);
+
+	return must(strdup(user ? user->pw_name : number.text));
+}
+
+static char *look_up_group(unsigned int gid)
+{
+	const struct group *group = getgrgid(gid);
+	struct phrase number = number_text(gid);
+
+	return must(strdup(group ? group->gr_name : number.text));
+}
+
+static char *look_up_process(unsigned int pid)
+{
+	char path[32], command[64];
+	size_t length;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%u/comm", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return NULL;
+	/* The command may have newlines of its own before the final one. */
+	length = fread(command, 1, sizeof(command), file);
+	fclose(file);
+	return length ? must(strndup(command, length - 1)) : NULL;
+}
+
+const char *user_name(uid_t uid)
+{
+	return cached(&users, uid, look_up_user);
+}
+
+const char *group_name(gid_t gid)
+{
+	return cached(&groups, gid, look_up_group);
+}
+
+const char *process_name(pid_t pid)
+{
+	return cached(&processes, pid, look_up_process);
+}
+
+static void free_entry(void *entry)
+{
+	free(((struct known *)entry)->name);
+	free(entry);
+}
+
+void forget_process_names(void)
+{
+	tdestroy(processes, free_entry);
+	processes = NULL;
+}

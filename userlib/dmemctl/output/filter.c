@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The expressions of --filter:
+ *
+ *	either     = both { ("||" | "or") both }
+ *	both       = term { ("&&" | "and") term }
+ *	term       = ("!" | "not") term | "(" either ")" | comparison
+ *
+ * A comparison is a column, alone or with a relation and a value.
+ */
+#include "output/filter.h"
+
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/fail.h"
+#include "base/text.h"
+#include "base/words.h"
+#include "input/parse.h"
+#include "output/column.h"
+
+#define TERMS_MAX 256 /* bounds the recursion */
+#define BLANKS " \t\r\n"
+#define WORD_ENDS BLANKS "()!=<>&|~\"'"
+
+/* The outcomes of a comparison; a relation is the set that it accepts. */
+#define LESS 0x1U
+#define EQUAL 0x2U
+#define GREATER 0x4U
+
+struct relation {
+	const char *symbol;
+	const char *word;
+	unsigned int accepts;
+	bool is_pattern;
+};
+
+/* A symbol comes before those that it starts with. */
+static const struct relation relations[] = {
+	{ "=~", NULL, EQUAL, true },	     { "!~", NULL, LESS | GREATER, true },
+	{ "==", "eq", EQUAL, false },	     { "!=", "ne", LESS | GREATER, false },
+	{ "<=", "le", LESS | EQUAL, false }, { ">=", "ge", GREATER | EQUAL, false },
+	{ "<", "lt", LESS, false },	     { ">", "gt", GREATER, false },
+	{ "=", NULL, EQUAL, false },
+};
+
+enum filter_kind {
+	EITHER,
+	BOTH,
+	NOT,
+	COMPARISON,
+};
+
+struct filter {
+	enum filter_kind kind;
+	struct filter *left, *right;
+	const struct column *column;
+	struct relation relation;
+	u64 number;
+	char *text;
+	regex_t pattern;
+};
+
+struct parser {
+	const char *at;
+	unsigned int terms;
+};
+
+static _Noreturn void fail_expecting(const struct parser *parser, const char *what)
+{
+	if (*parser->at)
+		fail_usage("--filter: expected %s at %s", what, quote(parser->at).text);
+	fail_usage("--filter: expected %s at the end", what);
+}
+
+static bool take(struct parser *parser, const char *symbol, const char *word)
+{
+	size_t length;
+
+	parser->at += strspn(parser->at, BLANKS);
+	length = strcspn(parser->at, WORD_ENDS);
+	if (!strncmp(parser->at, symbol, strlen(symbol)))
+		length = strlen(symbol);
+	else if (!word || length != strlen(word) || strncasecmp(parser->at, word, length) != 0)
+		return false;
+	parser->at += length;
+	return true;
+}
+
+/* Takes a word, or text in either kind of quotes. */
+static char *take_text(struct parser *parser, const char *what)
+{
+	const char *start = parser->at + strspn(parser->at, BLANKS);
+
+	parser->at = start;
+	if (*start == '"' || *start == '\'') {
+		parser->at = strchrnul(start + 1, *start);
+		if (!*parser->at)
+			fail_expecting(parser, "a closing quote");
+		return must(strndup(start + 1, parser->at++ - start - 1));
+	}
+	parser->at += strcspn(start, WORD_ENDS);
+	if (parser->at == start)
+		fail_expecting(parser, what);
+	return must(strndup(start, parser->at - start));
+}
+
+static struct filter *new_filter(enum filter_kind kind, struct filter *left, struct filter *right)
+{
+	struct filter *filter = must(malloc(sizeof(*filter)));
+
+	*filter = (struct filter){ .kind = kind, .left = left, .right = right };
+	return filter;
+}
+
+static void compile_pattern(struct filter *filter)
+{
+	int any_case = filter->column->type == COLUMN_WORD ? REG_ICASE : 0;
+	int error = regcomp(&filter->pattern, filter->text, REG_EXTENDED | REG_NOSUB | any_case);
+	char why[128];
+
+	if (error) {
+		regerror(error, &filter->pattern, why, sizeof(why));
+		fail("--filter: bad regular expression %s: %s", quote(filter->text).text, why);
+	}
+}
+
+/* A mistyped state would otherwise pass for "no such heaps". */
+static void check_state(const char *text)
+{
+	for (u32 state = 0; state < STATE_COUNT; state++)
+		if (!strcasecmp(text, state_name(state)))
+			return;
+	fail("STATE: %s is not %s", quote(text).text, find_column("STATE")->help);
+}
+
+static void read_value(struct filter *filter)
+{
+	const struct column *column = filter->column;
+
+	if (filter->relation.is_pattern)
+		compile_pattern(filter);
+	else if (column->type == COLUMN_NUMBER)
+		filter->number = parse_number(filter->text, column->name);
+	else if (column->type == COLUMN_SIZE)
+		filter->number = parse_size(filter->text, column->name);
+	else if (column->type == COLUMN_TIME)
+		filter->number = parse_duration(filter->text, column->name);
+	else if (column->type == COLUMN_MODE)
+		filter->number = parse_mode(filter->text, column->name);
+	else if (column == find_column("STATE"))
+		check_state(filter->text);
+}
+
+static struct filter *parse_comparison(struct parser *parser)
+{
+	struct filter *filter = new_filter(COMPARISON, NULL, NULL);
+	char *name = take_text(parser, "a column");
+
+	filter->column = find_column(name);
+	free(name);
+	for (size_t i = 0; i < ARRAY_SIZE(relations); i++) {
+		if (take(parser, relations[i].symbol, relations[i].word)) {
+			filter->relation = relations[i];
+			filter->text = take_text(parser, "a value");
+			read_value(filter);
+			return filter;
+		}
+	}
+	/* A column by itself asks for anything but 0 or "". */
+	filter->relation.accepts = GREATER;
+	filter->text = "";
+	return filter;
+}
+
+/* NOLINTBEGIN(misc-no-recursion): expressions nest, TERMS_MAX deep at most */
+static struct filter *parse_either(struct parser *parser);
+
+static struct filter *parse_term(struct parser *parser)
+{
+	struct filter *inner;
+
+	if (++parser->terms > TERMS_MAX)
+		fail("--filter: too many terms: the most is %d", TERMS_MAX);
+	if (take(parser, "!", "not"))
+		return new_filter(NOT, parse_term(parser), NULL);
+	if (!take(parser, "(", NULL))
+		return parse_comparison(parser);
+	inner = parse_either(parser);
+	if (!take(parser, ")", NULL))
+		fail_expecting(parser, "a closing parenthesis");
+	return inner;
+}
+
+static struct filter *parse_both(struct parser *parser)
+{
+	struct filter *filter = parse_term(parser);
+
+	while (take(parser, "&&", "and"))
+		filter = new_filter(BOTH, filter, parse_term(parser));
+	return filter;
+}
+
+static struct filter *parse_either(struct parser *parser)
+{
+	struct filter *filter = parse_both(parser);
+
+	while (take(parser, "||", "or"))
+		filter = new_filter(EITHER, filter, parse_both(parser));
+	return filter;
+}
+
+struct filter *filter_add(struct filter *filter, const char *expression)
+{
+	struct parser parser = { .at = expression };
+	struct filter *added = parse_either(&parser);
+
+	if (*parser.at)
+		fail_expecting(&parser, "an operator");
+	return filter ? new_filter(BOTH, filter, added) : added;
+}
+
+static int compare(const struct filter *filter, const struct dmemory_heap_info *heap)
+{
+	const struct column *column = filter->column;
+	struct cell cell;
+	const char *text;
+
+	if (!column->text && !filter->relation.is_pattern) {
+		u64 number = column_number(column, heap);
+
+		return (number > filter->number) - (number < filter->number);
+	}
+	text = column_text(column, heap, true, &cell);
+	if (filter->relation.is_pattern)
+		return regexec(&filter->pattern, text, 0, NULL, 0);
+	if (column->type == COLUMN_WORD)
+		return strcasecmp(text, filter->text);
+	return strcmp(text, filter->text);
+}
+
+bool filter_matches(const struct filter *filter, const struct dmemory_heap_info *heap)
+{
+	int order;
+
+	if (!filter)
+		return true;
+	if (filter->kind == EITHER)
+		return filter_matches(filter->left, heap) || filter_matches(filter->right, heap);
+	if (filter->kind == BOTH)
+		return filter_matches(filter->left, heap) && filter_matches(filter->right, heap);
+	if (filter->kind == NOT)
+		return !filter_matches(filter->left, heap);
+	order = compare(filter, heap);
+	if (!order)
+		return filter->relation.accepts & EQUAL;
+	return filter->relation.accepts & (order < 0 ? LESS : GREATER);
+}
+
+/* NOLINTEND(misc-no-recursion) */
