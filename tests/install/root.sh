@@ -1,9 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Usage: root.sh
+# Usage: root.sh [PACKAGE...]
 #
-# Puts a Debian system with two kernels and their headers into the cache, and
-# prints its folder. Needs root.
+# Puts a Debian system into the cache, and prints its folder. It has the PACKAGEs,
+# or else two kernels and what it takes to build dmemory for them. Needs root.
 set -euo pipefail
 shopt -s inherit_errexit
 here=$(dirname "$(readlink -f "$0")")
@@ -15,6 +15,7 @@ packages=(
 	build-essential pkgconf libkmod-dev libsmartcols-dev libjansson-dev
 	debhelper dh-dkms lintian git python3
 )
+[ $# = 0 ] || packages=("$@")
 
 # shellcheck disable=SC2016 # mmdebstrap gives its hooks the root as $1.
 bootstrap() {
@@ -28,5 +29,5 @@ bootstrap() {
 		"deb $mirror-security bookworm-security main"
 }
 
-folder=$(cached "debian-$(sha256sum <"$0" | cut -c1-12)" bootstrap)
+folder=$(cached "debian-$(cat "$0" - <<<"$*" | sha256sum | cut -c1-12)" bootstrap)
 echo "$folder/root"

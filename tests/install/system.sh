@@ -33,26 +33,36 @@ as_alice() {
 	inside "$1" setpriv --reuid alice --regid alice --clear-groups "${@:2}"
 }
 
-# boot KERNEL COMMAND: boots a copy of the system, and has systemd run COMMAND.
-# Prints what that writes to /dev/ttyS1, whose last line must be "passed".
-boot() {
-	local machine=(-accel tcg) status=0
+# under_systemd COMMAND: kernel parameters that have systemd run COMMAND, and then reboot.
+under_systemd() {
+	echo systemd.unit=multi-user.target systemd.mask=getty.target \
+		systemd.wants=kernel-command-line.service "systemd.run=\"$1\"" \
+		systemd.run_{success,failure}_action=reboot-immediate
+}
+
+# boot_disk SECONDS MIB VMLINUZ PARAMETERS [QEMU-OPTION...]: boots from $work/disk.
+# Prints what the guest writes to /dev/ttyS1, whose last line must be "passed".
+boot_disk() {
+	local machine=(-accel tcg)
 	[ "${KVM:-}" != 1 ] || machine=(-accel kvm)
-	rm -f "$work/disk"
-	mke2fs -q -t ext4 -O ^has_journal -d "$root" "$work/disk" 3G >/dev/null
-	timeout -k 5 900 qemu-system-x86_64 "${machine[@]}" -cpu max,-erms,-fsrm,-la57 -smp 2 -m 1024 \
-		-nic none -nodefaults -display none -no-reboot -kernel "$root/boot/vmlinuz-$1" \
+	if ! timeout --foreground -k 5 "$1" qemu-system-x86_64 "${machine[@]}" \
+		-cpu max,-erms,-fsrm,-la57 -smp 2 -m "$2" -nic none -nodefaults -display none \
+		-no-reboot -kernel "$3" -device nvme,serial=root \
 		-drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" \
-		-device nvme,drive=disk,serial=root \
-		-append "root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 oops=panic panic_on_warn=1 \
-			no_timer_check quiet systemd.unit=multi-user.target systemd.mask=getty.target \
-			systemd.wants=kernel-command-line.service systemd.run=\"$2\" \
-			systemd.run_success_action=reboot-immediate \
-			systemd.run_failure_action=reboot-immediate" \
-		-serial "file:$work/console" -serial "file:$work/output" </dev/null || status=$?
-	grep -vx passed "$work/output" || true
-	if [ $status != 0 ] || [ "$(tail -n 1 "$work/output")" != passed ]; then
+		-device nvme-ns,drive=disk "${@:5}" \
+		-append "root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 oops=panic \
+			panic_on_warn=1 no_timer_check quiet $4" \
+		-serial "file:$work/console" -serial stdio </dev/null |
+		tee "$work/output" | sed -u '/^passed$/d' ||
+		[ "$(tail -n 1 "$work/output")" != passed ]; then
 		tail -n 40 "$work/console" | sed 's/^/# /'
 		return 1
 	fi
+}
+
+# boot KERNEL COMMAND: boots a copy of the system, and has systemd run COMMAND.
+boot() {
+	rm -f "$work/disk"
+	mke2fs -q -t ext4 -O ^has_journal -d "$root" "$work/disk" 3G >/dev/null
+	boot_disk 900 1024 "$root/boot/vmlinuz-$1" "$(under_systemd "$2")"
 }

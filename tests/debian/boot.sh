@@ -1,0 +1,47 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# Usage: boot.sh [-k KERNEL] [-t SECONDS] [-m MIB] [-s BOOTS] COMMAND FILE...
+#
+# Boots a throw-away copy of the Debian system of image.sh, and runs the bash
+# COMMAND in it as root. The FILEs, which may be folders, go to /srv: that is the
+# working directory, and where programs and libraries are looked for first.
+# modprobe finds a dmemory.ko among them. Exits 0 only if COMMAND did, in time,
+# the module then unloaded, and the kernel reported nothing.
+#
+#   -k  6.1 or 6.12: the other kernels cannot read the disk
+#   -s  boot so many times, under systemd; COMMAND finds the number in $BOOT
+set -euo pipefail
+here=$(dirname "$(readlink -f "$0")")
+# shellcheck source=tests/install/system.sh
+. "$here/../install/system.sh"
+
+kernel=6.12 seconds=900 memory=1024 boots=1 init=/srv/init
+while getopts k:t:m:s: option; do
+	case $option in
+	k) kernel=$OPTARG ;;
+	t) seconds=$OPTARG ;;
+	m) memory=$OPTARG ;;
+	s) boots=$OPTARG init=/sbin/init ;;
+	*) exit 2 ;;
+	esac
+done
+command=${!OPTIND}
+shift "$OPTIND"
+vmlinuz=$("$here/../vm/kernel.sh" "$kernel")/vmlinuz
+image=$("$here/image.sh")
+
+work=$(mktemp -d -p /var/tmp dmemory.XXXXXX)
+trap 'rm -rf "$work"' EXIT
+cp --reflink=auto "$image" "$work/disk"
+mkdir "$work/srv"
+cp -r "$@" "$here"/{init,unpack} "$work/srv/"
+printf '%s\n' "$command" >"$work/srv/command"
+tar -C "$work" -cf "$work/files" --owner=0 --group=0 --mode=a+rX srv
+
+for boot in $(seq "$boots"); do
+	boot_disk "$seconds" "$memory" "$vmlinuz" "devtmpfs.mount=1 \
+		$(under_systemd /srv/init) systemd.mask=postgresql.service \
+		systemd.setenv=BOOT=$boot init=/bin/sh -- \
+		-c \"tar -xmf /dev/nvme0n2 && exec /srv/unpack $init\"" \
+		-drive "file=$work/files,format=raw,if=none,id=files" -device nvme-ns,drive=files
+done
