@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "lock.h"
+#include "member.h"
 
 #define CACHES_MAX 8 /* of one thread */
 #define LANE_STRIDE 5 /* odd, and keeps a member's threads off the next members' lanes */

@@ -9,7 +9,7 @@
 #include "lock.h"
 #include "object.h"
 #include "pages.h"
-#include "root.h"
+#include "root_table.h"
 #include "token.h"
 
 #define UNLOCKED_TRIES 16

@@ -6,7 +6,7 @@
 #include "lock.h"
 #include "mark.h"
 #include "member.h"
-#include "root.h"
+#include "root_table.h"
 
 struct walk {
 	darena_t *arena;

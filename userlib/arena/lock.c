@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "link.h"
+#include "link_note.h"
 #include "member.h"
 #include "pages.h"
 #include "token.h"
@@ -123,18 +123,6 @@ void darena__unlock(darena_t *arena)
 	exchange(&header->lock, 0);
 	if (load(&header->sleepers) && exchange(&header->sleepers, 0))
 		syscall(SYS_futex, &header->sleepers, FUTEX_WAKE, INT32_MAX);
-	pthread_mutex_unlock(&arena->mutex);
-}
-
-void darena__confirm_membership(darena_t *arena)
-{
-	int error = pthread_mutex_trylock(&arena->mutex);
-
-	if (error == EOWNERDEAD)
-		pthread_mutex_consistent(&arena->mutex);
-	else if (error)
-		return;
-	darena__renew_membership(arena);
 	pthread_mutex_unlock(&arena->mutex);
 }
 

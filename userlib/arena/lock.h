@@ -11,9 +11,6 @@ void darena__unlock(darena_t *arena);
 /* Whether a value of header.lock names a living member. */
 bool darena__holder_is_alive(darena_t *arena, u64 holder);
 
-/* Makes sure that others see this process alive, unless that would mean waiting. */
-void darena__confirm_membership(darena_t *arena);
-
 /* Finishes a dead member's work, if there is any and the arena is writable. */
 void darena__catch_up(darena_t *arena);
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "debug.h"
-#include "link.h"
+#include "link_note.h"
 #include "lock.h"
 #include "pages.h"
 #include "place.h"
@@ -163,7 +163,7 @@ static bool release(darena_t *arena, void *address)
 
 	if (!find_start(arena, address, &object))
 		return false;
-	witness(arena, ref_of(arena, address));
+	note_ref_in_use(arena, ref_of(arena, address));
 	if (arena->flags & DARENA_SCRIBBLE)
 		memset(address, SCRIBBLE, object.size);
 	return object.bin == NONE ? free_large(arena, address) : free_small(arena, &object);

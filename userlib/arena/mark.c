@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "root.h"
+#include "root_table.h"
 
 /* A 32-bit program aligns the u64 in its structs to 4 bytes. */
 #define REF_STEP 4

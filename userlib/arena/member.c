@@ -2,6 +2,8 @@
 /* Who has an arena open. Each writable open is a member, with its token in the arena's table. */
 #include "member.h"
 
+#include <errno.h>
+
 #include "token.h"
 
 static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -198,6 +200,18 @@ dstatus_t darena__renew_membership(darena_t *arena)
 	}
 	unlock_registry();
 	return status;
+}
+
+void darena__confirm_membership(darena_t *arena)
+{
+	int error = pthread_mutex_trylock(&arena->mutex);
+
+	if (error == EOWNERDEAD)
+		pthread_mutex_consistent(&arena->mutex);
+	else if (error)
+		return;
+	darena__renew_membership(arena);
+	pthread_mutex_unlock(&arena->mutex);
 }
 
 bool darena__member_is_alive(darena_t *arena, u64 token)

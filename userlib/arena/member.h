@@ -16,6 +16,9 @@ void darena__unregister(darena_t *arena);
 /* Joins again if the program closed the descriptor, or a fork had none for the child. */
 dstatus_t darena__renew_membership(darena_t *arena);
 
+/* Makes sure that others see this process alive, unless that would mean waiting. */
+void darena__confirm_membership(darena_t *arena);
+
 bool darena__member_is_alive(darena_t *arena, u64 token);
 
 /* Counts the living and, unless the arena is read-only, removes the dead. */

@@ -1,37 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Named roots. A record never changes while in use, and its checksum shows a torn read. */
-#include "root.h"
-
+/* The calls that set, find and list named roots. */
 #include <errno.h>
 #include <string.h>
 
 #include "debug.h"
 #include "lock.h"
-
-#define NAME_WORDS (sizeof(((struct root *)0)->name) / sizeof(word_t))
-
-static u64 checksum_of(const struct root *root)
-{
-	u64 sum = mix(root->ref);
-
-	for (size_t i = 0; i < NAME_WORDS; i++)
-		sum = mix(sum ^ root->name[i]);
-	return sum;
-}
-
-bool darena__read_root(const darena_t *arena, u32 index, struct root *copy)
-{
-	const struct root *root = &arena->roots[index];
-
-	copy->ref = load(&root->ref);
-	if (!copy->ref)
-		return false;
-	copy->checksum = load(&root->checksum);
-	for (size_t i = 0; i < NAME_WORDS; i++)
-		copy->name[i] = load(&root->name[i]);
-	return copy->checksum == checksum_of(copy) && address_of(arena, copy->ref) &&
-	       !((const char *)copy->name)[DARENA_NAME_MAX];
-}
+#include "root_table.h"
 
 static dstatus_t set_name(struct root *root, const char *name)
 {
@@ -46,37 +20,10 @@ static dstatus_t set_name(struct root *root, const char *name)
 	return DEPRESSURE_STATUS_OK;
 }
 
-/* Returns the index of the root with the name of @wanted, or NONE. */
-static u32 find_root(const darena_t *arena, const struct root *wanted, struct root *found)
-{
-	for (u32 index = 0; index < arena->root_count; index++)
-		if (load(&arena->roots[index].name[0]) == wanted->name[0] &&
-		    darena__read_root(arena, index, found) &&
-		    !memcmp(found->name, wanted->name, sizeof(found->name)))
-			return index;
-	return NONE;
-}
-
-static dstatus_t add_root(darena_t *arena, const struct root *new_root)
-{
-	for (u32 index = 0; index < arena->root_count; index++) {
-		struct root *root = &arena->roots[index];
-
-		if (load(&root->ref))
-			continue;
-		for (size_t i = 0; i < NAME_WORDS; i++)
-			store(&root->name[i], new_root->name[i]);
-		store(&root->checksum, checksum_of(new_root));
-		store(&root->ref, new_root->ref);
-		return DEPRESSURE_STATUS_OK;
-	}
-	return DEPRESSURE_OUT_OF_MEMORY;
-}
-
 static dstatus_t set_root_locked(darena_t *arena, struct root *root, const void *object)
 {
 	struct root found;
-	u32 index = find_root(arena, root, &found);
+	u32 index = darena__find_root(arena, root, &found);
 
 	if (!object) {
 		if (index == NONE)
@@ -87,7 +34,7 @@ static dstatus_t set_root_locked(darena_t *arena, struct root *root, const void 
 	if (!darena_usable_size(arena, object))
 		return DEPRESSURE_INVALID_POINTER;
 	root->ref = ref_of(arena, object);
-	return index == NONE ? add_root(arena, root) : DEPRESSURE_ALREADY_EXISTS;
+	return index == NONE ? darena__add_root(arena, root) : DEPRESSURE_ALREADY_EXISTS;
 }
 
 dstatus_t darena_set_root(darena_t *arena, const char *name, void *object)
@@ -116,7 +63,7 @@ void *darena_root(darena_t *arena, const char *name)
 		errno = EINVAL;
 		return NULL;
 	}
-	if (find_root(arena, &wanted, &found) == NONE) {
+	if (darena__find_root(arena, &wanted, &found) == NONE) {
 		errno = ENOENT;
 		return NULL;
 	}

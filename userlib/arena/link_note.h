@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef DARENA_LINK_H
-#define DARENA_LINK_H
+#ifndef DARENA_LINK_NOTE_H
+#define DARENA_LINK_NOTE_H
 
 #include "arena.h"
 
 /* Tells recovery that a ref is in use, should it be that of an unfinished darena_malloc_into(). */
-static inline void witness(darena_t *arena, u64 ref)
+static inline void note_ref_in_use(darena_t *arena, u64 ref)
 {
 	u64 noted = load(&arena->header->link.object);
 
@@ -14,6 +14,10 @@ static inline void witness(darena_t *arena, u64 ref)
 		cas(&arena->header->link.object, &noted, noted | LINK_SEEN);
 }
 
+/* Ends the pending state of a small object, and in the same step frees it unless @keep. */
+void darena__resolve_cell(darena_t *arena, const void *address, bool keep);
+
+/* Completes or undoes the call of a member that died with the lock. */
 void darena__recover_link(darena_t *arena);
 
 #endif

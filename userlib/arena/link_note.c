@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Recovery of darena_malloc_into(). Allocating and linking are two stores, so the
+ * call is noted in header.link, and recovery frees an object that was not linked.
+ *
+ * If the caller died next to the store of the ref, the word alone does not tell:
+ * somebody may have taken the ref and put the old value back. So the object also
+ * stays if it was passed to darena_ptr() or darena_free(), or if another object
+ * has its ref. In doubt it stays, since a leak can be collected.
+ */
+#include "link_note.h"
+
+#include "mark.h"
+#include "pages.h"
+#include "span.h"
+
+static bool was_linked(darena_t *arena, u64 ref)
+{
+	struct link *link = &arena->header->link;
+	const word_t *where = (word_t *)address_of(arena, load(&link->where) & ~7ULL);
+
+	if ((load(&link->object) & LINK_STAGE) == LINK_RESERVING)
+		return false;
+	if (!where || load(where) != load(&link->old) || load(&link->old) == ref ||
+	    darena__is_referenced(arena, ref))
+		return true;
+	/*
+	 * A process that takes the ref sets LINK_SEEN and then restores the word. Had
+	 * the stage been read before the word, both stores could fall between the two
+	 * reads, and an object that is in use would be freed.
+	 */
+	return (load(&link->object) & LINK_STAGE) == LINK_SEEN;
+}
+
+static void end_pending(darena_t *arena, const struct bin *bin, struct cell cell, bool keep)
+{
+	word_t *word = cell_word(arena, cell);
+	u64 bit = cell_flip(arena, cell) & WORD_LIVE, state = load(word), next;
+
+	do {
+		if (!(state & WORD_PENDING))
+			return;
+		next = state ^ WORD_PENDING;
+		if (!keep && state & bit)
+			next ^= bit | WORD_PARITY;
+	} while (!cas(word, &state, next));
+	if (!(next & bit))
+		darena__advertise(arena, bin, cell.page, next);
+}
+
+void darena__resolve_cell(darena_t *arena, const void *address, bool keep)
+{
+	struct cell cell;
+	u32 bin = find_cell(arena, address, true, &cell);
+
+	if (bin != NONE)
+		end_pending(arena, &arena->bins[bin], cell, keep);
+}
+
+void darena__recover_link(darena_t *arena)
+{
+	u64 noted = load(&arena->header->link.object), ref = noted & ~(u64)(GRANULE - 1);
+	char *address = address_of(arena, ref);
+	struct object object;
+
+	if (!address || !(noted & LINK_STAGE))
+		return;
+	if (!(noted & LINK_RUN))
+		darena__resolve_cell(arena, address, was_linked(arena, ref));
+	else if (darena__find_object(arena, address, &object) && object.bin == NONE &&
+		 object.address == address && !was_linked(arena, ref))
+		darena__change_pages(arena, object.cell.page, object.size / PAGE_BYTES, 0);
+	store(&arena->header->link.object, 0);
+}

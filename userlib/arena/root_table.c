@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: MIT
+/* The table of roots. A record never changes while in use, and its checksum shows a torn read. */
+#include "root_table.h"
+
+#include <string.h>
+
+#define NAME_WORDS (sizeof(((struct root *)0)->name) / sizeof(word_t))
+
+static u64 checksum_of(const struct root *root)
+{
+	u64 sum = mix(root->ref);
+
+	for (size_t i = 0; i < NAME_WORDS; i++)
+		sum = mix(sum ^ root->name[i]);
+	return sum;
+}
+
+bool darena__read_root(const darena_t *arena, u32 index, struct root *copy)
+{
+	const struct root *root = &arena->roots[index];
+
+	copy->ref = load(&root->ref);
+	if (!copy->ref)
+		return false;
+	copy->checksum = load(&root->checksum);
+	for (size_t i = 0; i < NAME_WORDS; i++)
+		copy->name[i] = load(&root->name[i]);
+	return copy->checksum == checksum_of(copy) && address_of(arena, copy->ref) &&
+	       !((const char *)copy->name)[DARENA_NAME_MAX];
+}
+
+u32 darena__find_root(const darena_t *arena, const struct root *wanted, struct root *found)
+{
+	for (u32 index = 0; index < arena->root_count; index++)
+		if (load(&arena->roots[index].name[0]) == wanted->name[0] &&
+		    darena__read_root(arena, index, found) &&
+		    !memcmp(found->name, wanted->name, sizeof(found->name)))
+			return index;
+	return NONE;
+}
+
+dstatus_t darena__add_root(darena_t *arena, const struct root *new_root)
+{
+	for (u32 index = 0; index < arena->root_count; index++) {
+		struct root *root = &arena->roots[index];
+
+		if (load(&root->ref))
+			continue;
+		for (size_t i = 0; i < NAME_WORDS; i++)
+			store(&root->name[i], new_root->name[i]);
+		store(&root->checksum, checksum_of(new_root));
+		store(&root->ref, new_root->ref);
+		return DEPRESSURE_STATUS_OK;
+	}
+	return DEPRESSURE_OUT_OF_MEMORY;
+}

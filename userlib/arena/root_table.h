@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef DARENA_ROOT_TABLE_H
+#define DARENA_ROOT_TABLE_H
+
+#include "arena.h"
+
+/* Copies a record, with or without the lock. False if it is unused, damaged or changing. */
+bool darena__read_root(const darena_t *arena, u32 index, struct root *copy);
+
+/* Returns the index of the root with the name of @wanted, or NONE. */
+u32 darena__find_root(const darena_t *arena, const struct root *wanted, struct root *found);
+
+/* Needs the lock. Fails if the table is full. */
+dstatus_t darena__add_root(darena_t *arena, const struct root *new_root);
+
+#endif
