@@ -37,11 +37,11 @@ mkdir "$work/srv"
 cp -r "$@" "$here"/{init,unpack} "$work/srv/"
 printf '%s\n' "$command" >"$work/srv/command"
 tar -C "$work" -cf "$work/files" --owner=0 --group=0 --mode=a+rX srv
+/sbin/debugfs -w -R "write $work/files files.tar" "$work/disk" >/dev/null 2>&1
 
 for boot in $(seq "$boots"); do
 	boot_disk "$seconds" "$memory" "$vmlinuz" "devtmpfs.mount=1 \
 		$(under_systemd /srv/init) systemd.mask=postgresql.service \
 		systemd.setenv=BOOT=$boot init=/bin/sh -- \
-		-c \"tar -xmf /dev/nvme0n2 && exec /srv/unpack $init\"" \
-		-drive "file=$work/files,format=raw,if=none,id=files" -device nvme-ns,drive=files
+		-c \"tar -xmf files.tar && exec /srv/unpack $init\""
 done

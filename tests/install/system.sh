@@ -40,16 +40,16 @@ under_systemd() {
 		systemd.run_{success,failure}_action=reboot-immediate
 }
 
-# boot_disk SECONDS MIB VMLINUZ PARAMETERS [QEMU-OPTION...]: boots from $work/disk.
+# boot_disk SECONDS MIB VMLINUZ PARAMETERS: boots from $work/disk.
 # Prints what the guest writes to /dev/ttyS1, whose last line must be "passed".
 boot_disk() {
 	local machine=(-accel tcg)
 	[ "${KVM:-}" != 1 ] || machine=(-accel kvm)
 	if ! timeout --foreground -k 5 "$1" qemu-system-x86_64 "${machine[@]}" \
 		-cpu max,-erms,-fsrm,-la57 -smp 2 -m "$2" -nic none -nodefaults -display none \
-		-no-reboot -kernel "$3" -device nvme,serial=root \
+		-no-reboot -kernel "$3" \
 		-drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" \
-		-device nvme-ns,drive=disk "${@:5}" \
+		-device nvme,drive=disk,serial=root \
 		-append "root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 oops=panic \
 			panic_on_warn=1 no_timer_check quiet $4" \
 		-serial "file:$work/console" -serial stdio </dev/null |
