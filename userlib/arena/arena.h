@@ -13,8 +13,8 @@
  * Locks, outermost first:
  *
  *   darena.mutex    lets one thread at a time use the member's name in header.lock
- *   header.lock     entries, used, lanes, roots, header.extent and header.link
- *   registry_lock   (member.c) the list of open arenas, and each one's membership
+ *   header.lock     entries, used, the index of holes, lanes, roots, and the notes
+ *   registry_lock   (registry.c) the list of open arenas, and each one's membership
  *
  * The metadata may be damaged at any time. Whatever is read from it is checked
  * before it is used as an index, and no loop waits for it to make sense.
@@ -23,6 +23,7 @@
 #define DARENA_ARENA_H
 
 #include <pthread.h>
+#include <time.h>
 
 #include "format.h"
 
@@ -43,6 +44,14 @@
 
 #define NONE UINT32_MAX /* no page, group, lane or member */
 
+#define NS_PER_SECOND 1000000000
+#define HOLE_LEVELS_MAX 7
+
+/* In darena.flags, beside those of the caller. */
+#define ARENA_ELASTIC 0x10000U /* the memory is an elastic heap */
+#define ARENA_NO_INHERIT 0x20000U /* a forked child will not have the memory */
+#define ARENA_UNMAPPED 0x40000U /* this is such a child; implies DARENA_READ_ONLY */
+
 /* What all spans of a bin have in common. A bin that cannot exist has no cells. */
 struct bin {
 	u32 size;
@@ -60,14 +69,23 @@ struct cell_bit {
 	u64 flip; /* the bit, and the parity */
 };
 
+struct hole_level {
+	u16 *nodes;
+	u32 count;
+};
+
 struct membership {
 	u64 token;
+	u64 byte; /* the one that the descriptor has locked */
 	u32 index; /* in the table of members, or NONE */
 	int fd; /* keeps the token alive, or -1 */
+	bool seated; /* it may keep an eventfd token for good */
+	bool needs_eventfd; /* the other members must use eventfd tokens */
 };
 
 struct darena {
 	u64 fast_serial; /* serial, unless each call needs a closer look */
+	u32 number; /* among the process's open arenas */
 	char *data;
 	size_t data_bytes;
 	u32 *entries; /* by page */
@@ -81,6 +99,8 @@ struct darena {
 	struct root *roots;
 	word_t *used; /* by page */
 	word_t *lanes; /* hint, for each lane and then for all, by group: it is theirs */
+	struct hole_level hole_index[HOLE_LEVELS_MAX]; /* hint; the leaves first */
+	u32 hole_levels;
 	u64 geometry;
 	size_t guard_bytes;
 	u32 pages; /* for objects */
@@ -102,12 +122,44 @@ struct darena {
 	u32 threads; /* that have made a cache */
 	struct membership self;
 	struct membership child; /* during a fork */
+	struct membership family; /* shared by the children that got no place */
+	bool visiting; /* self has its place only while it has the lock */
+	u32 swept_index;
+	u64 swept_ns;
 	struct darena *next;
 };
 
 static inline u64 smaller(u64 a, u64 b)
 {
 	return a < b ? a : b;
+}
+
+static inline u64 larger(u64 a, u64 b)
+{
+	return a > b ? a : b;
+}
+
+static inline u64 now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (u64)now.tv_sec * NS_PER_SECOND + now.tv_nsec;
+}
+
+static inline dstatus_t check_readable(const darena_t *arena)
+{
+	if (!arena)
+		return DEPRESSURE_NULL_DATA;
+	return arena->flags & ARENA_UNMAPPED ? DEPRESSURE_HEAP_UNDEFINED : DEPRESSURE_STATUS_OK;
+}
+
+static inline dstatus_t check_writable(const darena_t *arena)
+{
+	if (likely(!(arena->flags & DARENA_READ_ONLY)))
+		return DEPRESSURE_STATUS_OK;
+	return arena->flags & ARENA_UNMAPPED ? DEPRESSURE_HEAP_UNDEFINED :
+					       DEPRESSURE_PERMISSION_DENIED;
 }
 
 static inline u64 divide_up(u64 value, u64 divisor)
@@ -136,6 +188,11 @@ static inline void clear_bit(word_t *bitmap, u32 bit)
 static inline word_t *groups_of(const darena_t *arena, u32 lane)
 {
 	return arena->lanes + (size_t)lane * arena->group_words;
+}
+
+static inline u32 end_of_group(const darena_t *arena, u32 group)
+{
+	return smaller((u64)(group + 1) * GROUP_PAGES, arena->pages);
 }
 
 static inline char *page_address(const darena_t *arena, u32 page)

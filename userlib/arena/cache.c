@@ -2,34 +2,40 @@
 /* The life of the threads' caches. Each belongs to its thread alone. */
 #include "cache.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "member.h"
+#include "registry.h"
 
-#define CACHES_MAX 8 /* of one thread */
 #define LANE_STRIDE 5 /* odd, and keeps a member's threads off the next members' lanes */
 
-/* Ends each thread's list, and has no arena's serial. */
+/* Stands where a thread has no cache, and has no arena's serial. */
 static struct cache no_cache;
 
-__thread struct cache *darena__recent_cache __attribute__((tls_model("initial-exec"))) = &no_cache;
+__thread struct caches darena__caches INITIAL_EXEC = { .recent = &no_cache };
 
 static pthread_key_t exit_key;
 static bool have_exit_key;
 
-static void drop(struct cache **link)
+static void drop(u32 number)
 {
-	struct cache *cache = *link;
+	struct caches *caches = &darena__caches;
 
-	*link = cache->next;
-	free(cache);
+	if (caches->by_number[number] != &no_cache)
+		free(caches->by_number[number]);
+	caches->by_number[number] = caches->recent = &no_cache;
 }
 
 static void drop_all(void *unused)
 {
+	struct caches *caches = &darena__caches;
+
 	(void)unused;
-	while (darena__recent_cache != &no_cache)
-		drop(&darena__recent_cache);
+	while (caches->count)
+		drop(--caches->count);
+	free(caches->by_number);
+	caches->by_number = NULL;
 }
 
 static void make_exit_key(void)
@@ -37,34 +43,50 @@ static void make_exit_key(void)
 	have_exit_key = !pthread_key_create(&exit_key, drop_all);
 }
 
-/* The link to the arena's cache; else to the one that must make room, or to the list's end. */
-static struct cache **find(const darena_t *arena)
+static bool make_room_for(u32 number)
 {
-	struct cache **link = &darena__recent_cache;
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct caches *caches = &darena__caches;
+	u32 count = 2 * number + 8;
+	struct cache **grown;
 
-	for (int count = 1; count < CACHES_MAX; count++) {
-		if (*link == &no_cache || (*link)->serial == arena->serial)
-			break;
-		link = &(*link)->next;
-	}
-	return link;
+	pthread_once(&once, make_exit_key);
+	if (!have_exit_key || pthread_setspecific(exit_key, &no_cache))
+		return false;
+	grown = reallocarray(caches->by_number, count, sizeof(struct cache *));
+	if (!grown)
+		return false;
+	caches->by_number = grown;
+	while (caches->count < count)
+		grown[caches->count++] = &no_cache;
+	return true;
+}
+
+/* Makes sure that others see this process alive, unless that would mean waiting. */
+static void confirm_membership(darena_t *arena)
+{
+	int error = pthread_mutex_trylock(&arena->mutex);
+
+	if (error == EOWNERDEAD)
+		pthread_mutex_consistent(&arena->mutex);
+	else if (error)
+		return;
+	darena__lock_registry();
+	if (!darena__is_lodger(arena))
+		darena__renew_membership(arena);
+	darena__unlock_registry();
+	pthread_mutex_unlock(&arena->mutex);
 }
 
 static struct cache *make_cache(darena_t *arena)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	struct cache *cache;
+	struct cache *cache = malloc(sizeof(*cache) + BIN_COUNT * sizeof(*cache->hints));
 	u32 thread;
 
-	pthread_once(&once, make_exit_key);
-	if (!have_exit_key || pthread_setspecific(exit_key, &no_cache))
-		return NULL;
-	cache = malloc(sizeof(*cache) + BIN_COUNT * sizeof(*cache->hints));
 	if (!cache)
 		return NULL;
-
 	/* A forked child that has closed its descriptors comes here first. */
-	darena__confirm_membership(arena);
+	confirm_membership(arena);
 	thread = increment(&arena->threads) - 1;
 	*cache = (struct cache){
 		.serial = arena->serial,
@@ -75,26 +97,25 @@ static struct cache *make_cache(darena_t *arena)
 
 struct cache *darena__get_cache(darena_t *arena)
 {
-	struct cache **link = find(arena), *cache = *link;
+	struct caches *caches = &darena__caches;
+	struct cache *cache;
 
-	if (cache->serial == arena->serial) {
-		*link = cache->next;
-	} else {
-		if (cache != &no_cache)
-			drop(link);
+	if (arena->number >= caches->count && !make_room_for(arena->number))
+		return NULL;
+	cache = caches->by_number[arena->number];
+	if (cache->serial != arena->serial) {
+		drop(arena->number);
 		cache = make_cache(arena);
 		if (!cache)
 			return NULL;
+		caches->by_number[arena->number] = cache;
 	}
-	cache->next = darena__recent_cache;
-	darena__recent_cache = cache;
+	caches->recent = cache;
 	return cache;
 }
 
 void darena__drop_cache(const darena_t *arena)
 {
-	struct cache **link = find(arena);
-
-	if ((*link)->serial == arena->serial)
-		drop(link);
+	if (arena->number < darena__caches.count)
+		drop(arena->number);
 }

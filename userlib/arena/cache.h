@@ -13,20 +13,42 @@
  */
 struct cache {
 	u64 serial; /* of the arena */
-	struct cache *next; /* of this thread, less recently used */
 	u32 lane;
 	u32 counts[BIN_COUNT];
 	u32 searches_to_skip[BIN_COUNT];
 	struct cell hints[][HINTS_MAX]; /* by bin */
 };
 
-/* The one that this thread used last; never NULL. */
-extern __thread struct cache *darena__recent_cache __attribute__((tls_model("initial-exec")));
+struct caches {
+	struct cache *recent; /* never NULL */
+	struct cache **by_number; /* of the arena; none is NULL, but one may be of a closed arena */
+	u32 count;
+};
+
+#define INITIAL_EXEC __attribute__((tls_model("initial-exec")))
+
+extern __thread struct caches darena__caches INITIAL_EXEC;
+
+/* This thread's cache, if it has one and the arena is plain. Else NULL. */
+static inline struct cache *quick_cache(const darena_t *arena)
+{
+	struct cache *cache = darena__caches.recent;
+
+	if (likely(cache->serial == arena->fast_serial))
+		return cache;
+	if (arena->number >= darena__caches.count)
+		return NULL;
+	cache = darena__caches.by_number[arena->number];
+	if (cache->serial != arena->fast_serial)
+		return NULL;
+	darena__caches.recent = cache;
+	return cache;
+}
 
 /* This thread's cache for a writable arena; NULL if out of memory. */
 struct cache *darena__get_cache(darena_t *arena);
 
-/* Frees this thread's cache. Those of other threads go when they need the room or exit. */
+/* Frees this thread's cache. Another thread's goes when it exits, or the number is reused. */
 void darena__drop_cache(const darena_t *arena);
 
 static inline void push_hint(struct cache *cache, u32 bin, struct cell cell)

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: MIT
-/* Verification. Cells come and go meanwhile, but each state word is valid by itself. */
+/*
+ * Verification, a group at a time and without the lock, so that a check delays
+ * nobody. A fault that may be only a change under way is looked at again. Cells
+ * come and go meanwhile, but each state word is valid by itself.
+ */
 #include "check.h"
 
 #include <sched.h>
 
 #include "debug.h"
+#include "holes.h"
 #include "layout.h"
 #include "lock.h"
 #include "object.h"
@@ -13,6 +18,8 @@
 #include "token.h"
 
 #define UNLOCKED_TRIES 16
+#define TABLES NONE /* in place of a group: all that belongs to none */
+#define GROUPS_PER_TURN 16 /* whose part of the index is verified under one hold of the lock */
 
 /* What a holder of the lock may have left half done. */
 struct allowance {
@@ -41,37 +48,43 @@ static bool words_are_sound(const darena_t *arena, u32 page, const struct bin *b
 	return true;
 }
 
-/* Returns how many pages from @page on it found sound; 0 for damage. */
-static u32 check_extent(const darena_t *arena, u32 page, u64 allowed)
+/* How many pages before its own an entry's span or run starts. */
+static u32 distance_in(u32 entry)
 {
-	u32 entry = load(&arena->entries[page]);
-	u32 pages = darena__extent_pages(arena, page, entry);
-
-	if (!pages)
-		return !entry && !test_bit(arena->used, page) &&
-		       words_are_sound(arena, page, NULL, 0);
-	if (!words_are_sound(arena, page, is_run(entry) ? NULL : &arena->bins[entry_bin(entry)],
-			     allowed) ||
-	    !test_bit(arena->used, page))
-		return 0;
-	for (u32 distance = 1; distance < pages; distance++)
-		if (load(&arena->entries[page + distance]) != later_entry(entry, distance) ||
-		    !test_bit(arena->used, page + distance) ||
-		    !words_are_sound(arena, page + distance, NULL, 0))
-			return 0;
-	return pages;
+	if ((entry & ~ENTRY_VALUE) == ENTRY_TAIL)
+		return entry & ENTRY_VALUE;
+	return is_run(entry) ? 0 : entry % SPAN_MAX_PAGES;
 }
 
-static bool pages_are_sound(const darena_t *arena, const struct allowance *allowance)
+/* Each page vouches for the entry of the next, so together they cover their span or run. */
+static bool page_is_sound(const darena_t *arena, u32 page, u64 allowed)
 {
-	for (u32 page = 0, pages; page < arena->pages; page += pages) {
-		if (allowance->count && page == allowance->first)
-			pages = allowance->count;
-		else
-			pages = check_extent(arena, page, allowance->word_bits);
-		if (!pages)
+	u32 entry = load(&arena->entries[page]), distance = distance_in(entry), first, pages;
+
+	if (test_bit(arena->used, page) != (entry != 0) || distance > page)
+		return false;
+	if (!entry)
+		return words_are_sound(arena, page, NULL, 0);
+	first = distance ? load(&arena->entries[page - distance]) : entry;
+	pages = darena__extent_pages(arena, page - distance, first);
+	if (distance >= pages || (distance && entry != later_entry(first, distance)))
+		return false;
+	if (distance + 1 < pages &&
+	    load(&arena->entries[page + 1]) != later_entry(first, distance + 1))
+		return false;
+	return words_are_sound(arena, page,
+			       distance || is_run(entry) ? NULL : &arena->bins[entry_bin(entry)],
+			       allowed);
+}
+
+static bool group_is_sound(const darena_t *arena, u32 group, const struct allowance *allowance)
+{
+	u32 end = end_of_group(arena, group);
+
+	for (u32 page = group * GROUP_PAGES; page < end; page++)
+		if (page - allowance->first >= allowance->count &&
+		    !page_is_sound(arena, page, allowance->word_bits))
 			return false;
-	}
 	return true;
 }
 
@@ -91,34 +104,44 @@ static bool tables_are_sound(const darena_t *arena)
 	return darena__superblock_is_intact(arena);
 }
 
-bool darena__is_sound(const darena_t *arena)
+static bool part_is_sound(const darena_t *arena, u32 part)
 {
 	const struct allowance nothing = { 0 };
 
+	if (part != TABLES)
+		return group_is_sound(arena, part, &nothing);
 	return !load(&arena->header->extent) && !load(&arena->header->link.object) &&
-	       tables_are_sound(arena) && pages_are_sound(arena, &nothing);
+	       tables_are_sound(arena);
 }
 
-static bool is_sound_but_for_change(const darena_t *arena)
+bool darena__is_sound(const darena_t *arena)
+{
+	for (u32 group = 0; group < arena->groups; group++)
+		if (!part_is_sound(arena, group))
+			return false;
+	return part_is_sound(arena, TABLES);
+}
+
+static bool is_sound_but_for_change(const darena_t *arena, u32 part)
 {
 	struct allowance allowance = { .word_bits = WORD_PENDING };
 
 	if (!darena__extent_in_change(arena, &allowance.first, &allowance.count) && allowance.count)
 		return false;
-	return tables_are_sound(arena) && pages_are_sound(arena, &allowance);
+	return part == TABLES ? tables_are_sound(arena) : group_is_sound(arena, part, &allowance);
 }
 
 /* A reader cannot lock, so it believes a fault only if nobody can have been at work. */
-static dstatus_t check_unlocked(darena_t *arena)
+static dstatus_t recheck_unlocked(darena_t *arena, u32 part)
 {
 	const struct header *header = arena->header;
 
 	for (int try = 0; try < UNLOCKED_TRIES; try++) {
 		u32 lockings = load(&header->lockings);
 		u64 holder = load(&header->lock);
-		bool at_work = holder && darena__holder_is_alive(arena, holder);
+		bool at_work = holder && darena__holder_life(arena, holder) != DEAD;
 
-		if (holder ? is_sound_but_for_change(arena) : darena__is_sound(arena))
+		if (holder ? is_sound_but_for_change(arena, part) : part_is_sound(arena, part))
 			return DEPRESSURE_STATUS_OK;
 		if (!at_work && load(&header->lockings) == lockings)
 			return DEPRESSURE_CORRUPTED_DATA;
@@ -127,28 +150,67 @@ static dstatus_t check_unlocked(darena_t *arena)
 	return DEPRESSURE_BUSY;
 }
 
-static dstatus_t check_locked(darena_t *arena)
+static dstatus_t recheck_locked(darena_t *arena, u32 part)
 {
 	dstatus_t status = darena__lock(arena);
 
 	if (DSTATUS_IS_ERR(status))
 		return status;
-	/* Damage to a hint cannot be told from a race, but it can be mended. */
-	if (darena__is_sound(arena))
-		darena__rebuild_hints(arena);
-	else
+	if (!part_is_sound(arena, part))
 		status = DEPRESSURE_CORRUPTED_DATA;
 	darena__unlock(arena);
 	return status;
 }
 
+static dstatus_t check_part(darena_t *arena, u32 part)
+{
+	if (part_is_sound(arena, part))
+		return DEPRESSURE_STATUS_OK;
+	return arena->flags & DARENA_READ_ONLY ? recheck_unlocked(arena, part) :
+						 recheck_locked(arena, part);
+}
+
+/* Damage to a hint cannot be told from a race, but it can be mended. */
+static dstatus_t mend_hints(darena_t *arena, u32 first, u32 end)
+{
+	dstatus_t status = darena__lock(arena);
+
+	if (DSTATUS_IS_ERR(status))
+		return status;
+	if (!first)
+		darena__reset_floors(arena);
+	for (u32 group = first; group < end; group++)
+		if (!darena__holes_are_indexed(arena, group))
+			darena__forget_holes(arena);
+	darena__unlock(arena);
+	for (u32 group = first; group < end; group++)
+		darena__advertise_group(arena, group);
+	return DEPRESSURE_STATUS_OK;
+}
+
+static dstatus_t check(darena_t *arena)
+{
+	dstatus_t status = check_part(arena, TABLES);
+
+	for (u32 first = 0; first < arena->groups && DSTATUS_IS_OK(status);
+	     first += GROUPS_PER_TURN) {
+		u32 end = smaller(first + GROUPS_PER_TURN, arena->groups);
+
+		for (u32 group = first; group < end && DSTATUS_IS_OK(status); group++)
+			status = check_part(arena, group);
+		if (DSTATUS_IS_OK(status) && !(arena->flags & DARENA_READ_ONLY))
+			status = mend_hints(arena, first, end);
+	}
+	return status;
+}
+
 dstatus_t darena_check(darena_t *arena)
 {
-	dstatus_t status;
+	dstatus_t status = check_readable(arena);
 
-	if (!arena)
-		return DEPRESSURE_NULL_DATA;
-	status = arena->flags & DARENA_READ_ONLY ? check_unlocked(arena) : check_locked(arena);
+	if (DSTATUS_IS_ERR(status))
+		return status;
+	status = check(arena);
 	log_call(arena, "check(): status %#llx", status);
 	return status;
 }

@@ -12,6 +12,7 @@
 #include "mark.h"
 #include "member.h"
 #include "pages.h"
+#include "registry.h"
 
 static void scribble_garbage(darena_t *arena, const u64 *marks)
 {
@@ -65,10 +66,14 @@ static u64 install_marks(darena_t *arena, const u64 *marks)
 
 static dstatus_t collect_locked(darena_t *arena, u64 *freed)
 {
+	struct census census;
 	u64 *marks;
 
 	/* Whoever joins after this census waits in darena_open() for the lock. */
-	if (darena__take_census(arena).foreign)
+	darena__lock_registry();
+	census = darena__take_census(arena);
+	darena__unlock_registry();
+	if (census.foreign)
 		return DEPRESSURE_BUSY;
 	if (!darena__is_sound(arena))
 		return DEPRESSURE_CORRUPTED_DATA;

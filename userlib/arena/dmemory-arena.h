@@ -3,7 +3,8 @@
  * The arena: malloc inside a shared heap, safe against a kill at any
  * instruction. Link with -ldmemory-arena -ldmemory-user; see darena(3).
  *
- * Every call is thread-safe, and a forked child may go on using an arena.
+ * Every call is thread-safe, and a forked child may go on using an arena, unless
+ * it was opened through a handle with DHEAP_NO_INHERIT.
  * Calls that return a pointer set errno when they fail.
  */
 #ifndef DMEMORY_ARENA_H
@@ -93,6 +94,14 @@ struct darena_extent {
 	dmemory_u64 size;
 	dmemory_u64 flags;
 };
+
+/**
+ * darena_capacity_for() - get a capacity in whose new arena one object of a size fits
+ * @bytes: the object's size
+ *
+ * Return: the capacity, for DCreateHeapEx() or a mapping; 0 if no arena is so large.
+ */
+dmemory_u64 darena_capacity_for(dmemory_u64 bytes);
 
 /**
  * darena_open() - map a heap and open the arena in it
@@ -252,6 +261,15 @@ void *darena_root(darena_t *arena, const char *name);
  * Return: a status; BUSY while another process has the arena open for writing.
  */
 dstatus_t darena_collect(darena_t *arena, dmemory_u64 *freed_bytes);
+
+/**
+ * darena_trim() - give the pages that hold no object back to the kernel
+ * @arena: an arena, which others may be using
+ * @returned_bytes: receives how much resident memory that freed; may be NULL
+ *
+ * Return: a status; NOT_SUPPORTED if the memory can have no holes, as in the block.
+ */
+dstatus_t darena_trim(darena_t *arena, dmemory_u64 *returned_bytes);
 
 /**
  * darena_check() - verify all the metadata; others may be using the arena

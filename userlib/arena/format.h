@@ -76,12 +76,16 @@ struct header {
 	word_t bad_frees;
 	word_t recoveries;
 	u32 hints_stale; /* a member died, perhaps before it could set a hint */
-	u32 reserved1[5];
+	u32 known_lockings; /* lockings, as the last holder later than release 0.1 left it */
+	u32 mixed; /* a member may be here that cannot see nsfs tokens, or is a bare pid */
+	u32 salt; /* sets this arena's nsfs locks apart from those of others */
+	u32 nsfs_arrivals;
+	u32 overdue; /* a futex: 1 if somebody has waited too long for the lock */
 
 	struct link link;
-	word_t reserved2[5];
+	word_t reserved[5];
 
-	u32 fit_floor[32]; /* hint: no 1 << n free pages in a row start below [n] */
+	u32 fit_floor[32]; /* hint for release 0.1: no 1 << n free pages in a row start below [n] */
 	u32 lane_group[MAX_LANES]; /* hint: where each lane last made a span */
 };
 
@@ -92,6 +96,17 @@ struct root {
 };
 
 _Static_assert(sizeof(struct header) == 320 && sizeof(struct root) == 80, "the format is fixed");
+
+/* The token's part keeps the next member in that place from seeming to hold the lock. */
+static inline u64 holder_name(u32 index, u64 token)
+{
+	return token << 16 | (index + 1);
+}
+
+static inline u32 holder_index(u64 holder)
+{
+	return (u32)(u16)holder - 1;
+}
 
 /* The finalizer of SplitMix64, from which all the format's checksums are made. */
 static inline u64 mix(u64 value)

@@ -6,6 +6,7 @@
 #include "lock.h"
 #include "mark.h"
 #include "member.h"
+#include "registry.h"
 #include "root_table.h"
 
 struct walk {
@@ -61,9 +62,10 @@ dstatus_t darena_walk(darena_t *arena, u32 what,
 		      void *context)
 {
 	u64 *marks = NULL;
+	dstatus_t status = visit ? check_readable(arena) : DEPRESSURE_NULL_DATA;
 
-	if (!arena || !visit)
-		return DEPRESSURE_NULL_DATA;
+	if (DSTATUS_IS_ERR(status))
+		return status;
 	if (what & ~(DARENA_OBJECT | DARENA_HOLE | DARENA_UNREACHABLE))
 		return DEPRESSURE_NOT_SUPPORTED;
 	darena__catch_up(arena);
@@ -133,16 +135,19 @@ dstatus_t darena_get_stats(darena_t *arena, struct darena_stats *stats, u64 size
 	struct darena_class classes[CLASS_COUNT] = { 0 };
 	struct darena_stats all = { .version = FORMAT_VERSION };
 	struct root root;
+	dstatus_t status = stats ? check_readable(arena) : DEPRESSURE_NULL_DATA;
 
-	if (!arena || !stats)
-		return DEPRESSURE_NULL_DATA;
+	if (DSTATUS_IS_ERR(status))
+		return status;
 	count_pages(arena, &all, classes);
 	all.metadata_bytes = ref_of(arena, arena->data);
 	all.size = all.metadata_bytes + arena->data_bytes;
 	for (u32 index = 0; index < arena->root_count; index++)
 		all.roots += darena__read_root(arena, index, &root);
 	all.max_roots = arena->root_count;
+	darena__lock_registry();
 	all.members = darena__take_census(arena).alive;
+	darena__unlock_registry();
 	all.max_members = arena->member_count;
 	all.bad_frees = load(&arena->header->bad_frees);
 	all.recoveries = load(&arena->header->recoveries);
@@ -159,9 +164,10 @@ dstatus_t darena_list_classes(darena_t *arena,
 {
 	struct darena_class classes[CLASS_COUNT] = { 0 };
 	struct darena_stats stats = { 0 };
+	dstatus_t status = visit ? check_readable(arena) : DEPRESSURE_NULL_DATA;
 
-	if (!arena || !visit)
-		return DEPRESSURE_NULL_DATA;
+	if (DSTATUS_IS_ERR(status))
+		return status;
 	count_pages(arena, &stats, classes);
 	for (size_t i = 0; i < CLASS_COUNT; i++)
 		if (visit(&classes[i], context))

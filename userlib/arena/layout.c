@@ -5,8 +5,10 @@
  */
 #include "layout.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
+
+#include "blank.h"
+#include "holes.h"
 
 #define GEOMETRY_GUARD 32 /* log2 of a guard's bytes; below it, the pages */
 #define GEOMETRY_VERSION 40
@@ -14,7 +16,6 @@
 
 #define CACHE_LINE 64
 #define ROOMY_PAGES 1024 /* from here on, spans are long rather than short */
-#define ALWAYS_READ (32U << 20) /* bytes that are seen to be zero even if not resident */
 
 static u64 with_checksum(u64 geometry)
 {
@@ -80,92 +81,85 @@ static u64 append(u64 *end, u64 count, u64 size)
 	return start;
 }
 
+/* The offsets of the parts of the metadata, and of the data. */
+struct parts {
+	u64 header, members, roots, used, lanes, emptied, room, entries, words, data;
+	u32 member_count, root_count, lane_count, group_words, plane_words;
+};
+
+static struct parts divide(u32 total, u64 guard)
+{
+	u64 end = guard ? 2 * guard : sizeof(struct superblock), unit = guard ? guard : PAGE_BYTES;
+	u32 groups = divide_up(total, GROUP_PAGES);
+	struct parts parts = {
+		.member_count = clamp(total / 4, 256, 4096),
+		.root_count = clamp(total / 16, 64, 1024),
+		.lane_count = 1U << (31 - __builtin_clz(clamp(groups / 8, 1, MAX_LANES))),
+		.group_words = divide_up(groups, 64),
+		.plane_words = groups * GROUP_PAGES,
+	};
+	u64 bitmap = parts.group_words * sizeof(word_t);
+
+	parts.header = append(&end, 1, sizeof(struct header));
+	parts.members = append(&end, parts.member_count, sizeof(word_t));
+	parts.roots = append(&end, parts.root_count, sizeof(struct root));
+	parts.used = append(&end, groups, sizeof(word_t));
+	parts.lanes = append(&end, parts.lane_count + 1, bitmap);
+	parts.emptied = append(&end, 1, bitmap);
+	parts.room = append(&end, BIN_COUNT, bitmap);
+	parts.entries = append(&end, parts.plane_words, sizeof(u32));
+	parts.words = append(&end, parts.plane_words, SPAN_WORDS * sizeof(word_t));
+	parts.data = divide_up(end, unit) * unit + guard;
+	return parts;
+}
+
+u64 darena_capacity_for(u64 bytes)
+{
+	u64 page = getpagesize(), capacity = 0, needed = larger(bytes, 1);
+
+	/* With room for guards, which $DARENA_DEBUG may ask for. */
+	while (needed > capacity) {
+		if (needed > (u64)MAX_PAGES * PAGE_BYTES)
+			return 0;
+		capacity = divide_up(needed, page) * page;
+		needed = larger(bytes, 1) + divide(capacity / PAGE_BYTES, page).data;
+	}
+	return capacity;
+}
+
 /* Returns false if the geometry leaves no page for objects. */
 static bool lay_out(darena_t *arena, u64 geometry)
 {
 	u32 total = (u32)geometry, guard_shift = (u8)(geometry >> GEOMETRY_GUARD);
-	u64 guard = guard_shift ? 1ULL << guard_shift : 0, unit = guard ? guard : PAGE_BYTES;
-	u64 end = guard ? 2 * guard : sizeof(struct superblock);
-	u64 header, members, roots, used, lanes, emptied, room, entries, words;
-	u32 groups = divide_up(total, GROUP_PAGES);
-	u64 bitmap = divide_up(groups, 64) * sizeof(word_t);
+	u64 guard = guard_shift ? 1ULL << guard_shift : 0;
+	struct parts parts = divide(total, guard);
 
-	arena->member_count = clamp(total / 4, 256, 4096);
-	arena->root_count = clamp(total / 16, 64, 1024);
-	arena->lane_count = 1U << (31 - __builtin_clz(clamp(groups / 8, 1, MAX_LANES)));
-	arena->group_words = bitmap / sizeof(word_t);
-	arena->plane_words = (size_t)groups * GROUP_PAGES;
-
-	header = append(&end, 1, sizeof(struct header));
-	members = append(&end, arena->member_count, sizeof(word_t));
-	roots = append(&end, arena->root_count, sizeof(struct root));
-	used = append(&end, groups, sizeof(word_t));
-	lanes = append(&end, arena->lane_count + 1, bitmap);
-	emptied = append(&end, 1, bitmap);
-	room = append(&end, BIN_COUNT, bitmap);
-	entries = append(&end, arena->plane_words, sizeof(u32));
-	words = append(&end, arena->plane_words, SPAN_WORDS * sizeof(word_t));
-	end = divide_up(end, unit) * unit + guard;
-	if (end / PAGE_BYTES >= total)
+	if (parts.data / PAGE_BYTES >= total)
 		return false;
 
 	arena->geometry = geometry;
 	arena->guard_bytes = guard;
-	arena->header = (struct header *)(arena->base + header);
-	arena->members = (word_t *)(arena->base + members);
-	arena->roots = (struct root *)(arena->base + roots);
-	arena->used = (word_t *)(arena->base + used);
-	arena->lanes = (word_t *)(arena->base + lanes);
-	arena->emptied = (word_t *)(arena->base + emptied);
-	arena->entries = (u32 *)(arena->base + entries);
-	arena->words = (word_t *)(arena->base + words);
-	arena->data = arena->base + end;
-	arena->pages = total - end / PAGE_BYTES;
+	arena->member_count = parts.member_count;
+	arena->root_count = parts.root_count;
+	arena->lane_count = parts.lane_count;
+	arena->group_words = parts.group_words;
+	arena->plane_words = parts.plane_words;
+	arena->header = (struct header *)(arena->base + parts.header);
+	arena->members = (word_t *)(arena->base + parts.members);
+	arena->roots = (struct root *)(arena->base + parts.roots);
+	arena->used = (word_t *)(arena->base + parts.used);
+	arena->lanes = (word_t *)(arena->base + parts.lanes);
+	arena->emptied = (word_t *)(arena->base + parts.emptied);
+	arena->entries = (u32 *)(arena->base + parts.entries);
+	arena->words = (word_t *)(arena->base + parts.words);
+	arena->data = arena->base + parts.data;
+	arena->pages = total - parts.data / PAGE_BYTES;
 	arena->groups = divide_up(arena->pages, GROUP_PAGES);
 	arena->data_bytes = (size_t)arena->pages * PAGE_BYTES;
-	shape_bins(arena, (word_t *)(arena->base + room), total >= ROOMY_PAGES);
+	darena__lay_out_hole_index(arena);
+	shape_bins(arena, (word_t *)(arena->base + parts.room), total >= ROOMY_PAGES);
 	locate_cell_bits(arena);
 	return true;
-}
-
-/* A rival that has formatted the memory may be writing to it. The caller allows for that. */
-__attribute__((no_sanitize("thread"))) static bool is_zero(const char *start, const char *end)
-{
-	u64 bits = 0;
-
-	for (const word_t *word = (const word_t *)start; word < (const word_t *)end; word += 2)
-		bits |= word[0] | word[1];
-	return !bits;
-}
-
-/* Reading all of a large sparse file would fill it, so its absent pages are trusted. */
-static bool resident_pages_are_zero(char *start, const char *end)
-{
-	size_t page = getpagesize();
-	unsigned char resident[1024];
-
-	while (start < end) {
-		char *first = start - (uintptr_t)start % page;
-		size_t bytes = smaller(end - first, sizeof(resident) * page);
-		bool known = !mincore(first, bytes, resident);
-
-		for (size_t i = 0; i * page < bytes; i++) {
-			char *next = first + smaller((i + 1) * page, bytes);
-
-			if ((!known || resident[i] & 1) && !is_zero(start, next))
-				return false;
-			start = next;
-		}
-	}
-	return true;
-}
-
-static bool is_blank(const darena_t *arena)
-{
-	char *certain = arena->data + smaller(arena->data_bytes, ALWAYS_READ);
-
-	return is_zero(arena->base + sizeof(struct superblock), certain) &&
-	       resident_pages_are_zero(certain, arena->data + arena->data_bytes);
 }
 
 /* Leaves memory that is not blank alone, for the caller to judge. */
@@ -182,7 +176,7 @@ static dstatus_t format(darena_t *arena, u64 size)
 	if (!lay_out(arena, geometry))
 		return DEPRESSURE_BUFFER_TOO_SMALL;
 	/* If a rival set the geometry, it may have been killed before it set the magic. */
-	if (is_blank(arena) &&
+	if (darena__is_blank(arena) &&
 	    (cas(&super->geometry, &found, geometry) || found == with_checksum(found)))
 		store(&super->magic, FORMAT_MAGIC);
 	return DEPRESSURE_STATUS_OK;

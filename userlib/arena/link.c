@@ -42,7 +42,7 @@ static dstatus_t malloc_into(darena_t *arena, size_t size, u64 *ref)
 	dstatus_t status;
 
 	if (arena->flags & DARENA_READ_ONLY)
-		return DEPRESSURE_PERMISSION_DENIED;
+		return check_writable(arena);
 	if ((uintptr_t)ref - (uintptr_t)arena->base >=
 	    ref_of(arena, arena->data) + arena->data_bytes) {
 		void *object = darena_calloc(arena, 1, size);

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* The arena's lock. It names its holder, and a waiter that finds the holder dead takes over. */
+/*
+ * The arena's lock. It names its holder, and a waiter that finds the holder dead
+ * takes over. Whoever comes first gets it, until somebody has waited too long:
+ * then newcomers stand back, so that a loop of long calls starves nobody.
+ */
 #include "lock.h"
 
 #include <errno.h>
@@ -7,31 +11,49 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "holes.h"
 #include "link_note.h"
 #include "member.h"
 #include "pages.h"
-#include "token.h"
+#include "registry.h"
 
-#define INDEX_MASK 0xFFFFULL
 #define SPINS 200
 #define NAP_NS 5000000 /* a death wakes nobody, so sleepers look again this often */
 #define DOUBTFUL_NAPS 200
+#define OVERDUE_NS 1000000
 
-/* The token's part keeps the next member in that place from seeming to hold the lock. */
-static u64 holder_name(u32 index, u64 token)
+/* Returns false if the time ran out. */
+static bool sleep_while(void *futex, u32 value)
 {
-	return token << 16 | (index + 1);
+	/* Not struct timespec, whose layout under _TIME_BITS=64 this system call does not know. */
+	const long timeout[2] = { 0, NAP_NS };
+
+	return !syscall(SYS_futex, futex, FUTEX_WAIT, value, timeout) || errno != ETIMEDOUT;
 }
 
-bool darena__holder_is_alive(darena_t *arena, u64 holder)
+static void wake(void *futex, int count)
 {
-	u32 index = (u32)(holder & INDEX_MASK) - 1;
-	u64 token;
+	syscall(SYS_futex, futex, FUTEX_WAKE, count);
+}
 
-	if (index >= arena->member_count)
-		return false;
-	token = load(&arena->members[index]);
-	return holder == holder_name(index, token) && darena__member_is_alive(arena, token);
+enum life darena__holder_life(darena_t *arena, u64 holder)
+{
+	const struct header *header = arena->header;
+	u32 index = holder_index(holder), arrivals = load(&header->nsfs_arrivals);
+	struct inquiry inquiry = darena__begin_inquiry(&arena->self);
+	u64 token = index < arena->member_count ? load(&arena->members[index]) : 0;
+	enum life life;
+
+	/* The holder may have unlocked and left, and may be back under the same name. */
+	if (holder != holder_name(index, token) || !token || !darena__token_is_valid(token))
+		return load(&header->lock) == holder && load(&header->nsfs_arrivals) == arrivals ?
+			       DEAD :
+			       ALIVE;
+	darena__lock_registry();
+	life = darena__life_at(arena, &inquiry, index, token);
+	darena__end_inquiry(&inquiry);
+	darena__unlock_registry();
+	return life;
 }
 
 static void relax(void)
@@ -41,95 +63,206 @@ static void relax(void)
 #endif
 }
 
-static void nap(struct header *header, u64 holder)
-{
-	/* Not struct timespec, whose layout under _TIME_BITS=64 this system call does not know. */
-	const long timeout[2] = { 0, NAP_NS };
+/* One call's wait for the lock. */
+struct wait {
+	u64 since_ns;
+	bool overdue;
+};
 
+static void nap(struct header *header, u64 holder, struct wait *wait)
+{
+	if (!wait->since_ns)
+		wait->since_ns = now_ns();
 	exchange(&header->sleepers, 1);
 	if (load(&header->lock) == holder)
-		syscall(SYS_futex, &header->sleepers, FUTEX_WAIT, 1, timeout);
+		sleep_while(&header->sleepers, 1);
+	wait->overdue |= now_ns() - wait->since_ns > OVERDUE_NS;
+	if (wait->overdue)
+		store(&header->overdue, 1);
 }
 
-/* A pid can seem alive for ever. Where tokens need not be pids, it is more likely damage. */
-static bool is_doubtful(const darena_t *arena, u64 holder)
+/* A waiter that is dead or stopped costs the others one nap. */
+static void stand_back(struct header *header)
 {
-	return darena__token_is_pid(load(&arena->members[(holder & INDEX_MASK) - 1])) &&
-	       !darena__token_is_pid(arena->self.token);
+	u32 overdue = load(&header->overdue);
+
+	if (unlikely(overdue) && !sleep_while(&header->overdue, overdue))
+		store(&header->overdue, 0);
 }
 
-static dstatus_t acquire(darena_t *arena, bool *abandoned)
+static void lock_mutex(darena_t *arena, struct wait *wait)
+{
+	int error = pthread_mutex_trylock(&arena->mutex);
+
+	while (error == EBUSY || error == ETIMEDOUT) {
+		struct timespec deadline;
+
+		if (error == ETIMEDOUT) {
+			wait->overdue = true;
+			store(&arena->header->overdue, 1);
+		}
+		clock_gettime(CLOCK_REALTIME, &deadline);
+		deadline.tv_nsec += wait->overdue ? NAP_NS : OVERDUE_NS;
+		deadline.tv_sec += deadline.tv_nsec / NS_PER_SECOND;
+		deadline.tv_nsec %= NS_PER_SECOND;
+		error = pthread_mutex_timedlock(&arena->mutex, &deadline);
+	}
+	if (error == EOWNERDEAD)
+		pthread_mutex_consistent(&arena->mutex);
+}
+
+static dstatus_t acquire(darena_t *arena, struct wait *wait, bool *abandoned)
 {
 	u64 name = holder_name(arena->self.index, arena->self.token);
 	struct header *header = arena->header;
 
 	for (u32 spins = 1, doubts = 0; doubts < DOUBTFUL_NAPS; spins++) {
 		u64 holder = load(&header->lock);
-		bool patient = spins % SPINS;
+		enum life life = DEAD;
 
 		/* We have the mutex, so our own name there is that of a thread that died. */
-		if (!holder || holder == name ||
-		    (!patient && !darena__holder_is_alive(arena, holder))) {
+		if (holder && holder != name) {
+			if (spins % SPINS) {
+				relax();
+				continue;
+			}
+			life = darena__holder_life(arena, holder);
+		}
+		if (life == DEAD) {
 			*abandoned = holder;
 			if (cas(&header->lock, &holder, name))
 				return DEPRESSURE_STATUS_OK;
-		} else if (patient) {
-			relax();
-		} else {
-			nap(header, holder);
-			doubts = load(&header->lock) == holder && is_doubtful(arena, holder) ?
-					 doubts + 1 :
-					 0;
+			continue;
 		}
+		nap(header, holder, wait);
+		/* A pid can seem alive for ever. Where locks work, it is more likely damage. */
+		if (life == PRESUMED_ALIVE && arena->self.fd >= 0 && load(&header->lock) == holder)
+			doubts++;
+		else
+			doubts = 0;
 	}
 	return DEPRESSURE_TIMEOUT;
 }
 
-dstatus_t darena__lock(darena_t *arena)
+static bool must_change_token(const darena_t *arena)
+{
+	return load(&arena->header->mixed) && has_nsfs_token(&arena->self);
+}
+
+static dstatus_t renew(darena_t *arena)
+{
+	for (;;) {
+		u32 *occupant = (u32 *)visitors_place(arena), seen = load(occupant);
+		dstatus_t status;
+
+		darena__lock_registry();
+		status = darena__renew_membership(arena);
+		darena__unlock_registry();
+		if (status != DEPRESSURE_BUSY)
+			return status;
+		if (seen)
+			sleep_while(occupant, seen);
+	}
+}
+
+/* Members of release 0.1 count their turns only in header.lockings, and do not index holes. */
+static void count_turn(darena_t *arena)
+{
+	struct header *header = arena->header;
+	u32 lockings = load(&header->lockings);
+
+	if (unlikely(lockings != load(&header->known_lockings))) {
+		darena__forget_holes(arena);
+		store(&header->mixed, 1);
+	}
+	if (unlikely(arena->self.needs_eventfd))
+		store(&header->mixed, 1);
+	store(&header->lockings, lockings + 1);
+	store(&header->known_lockings, lockings + 1);
+}
+
+/* Each step can be repeated, since this process may be killed too. */
+static void recover(darena_t *arena)
+{
+	store(&arena->header->hints_stale, 1);
+	darena__forget_holes(arena);
+	darena__recover_pages(arena);
+	darena__recover_link(arena);
+	increment(&arena->header->recoveries);
+}
+
+static void release(struct header *header)
+{
+	exchange(&header->lock, 0);
+	if (load(&header->sleepers) && exchange(&header->sleepers, 0))
+		wake(&header->sleepers, INT32_MAX);
+}
+
+static dstatus_t take_turn(darena_t *arena, struct wait *wait)
 {
 	const struct membership *self = &arena->self;
 	dstatus_t status = DEPRESSURE_STATUS_OK;
-	struct header *header = arena->header;
 	bool abandoned = false;
 
-	if (arena->flags & DARENA_READ_ONLY)
-		return DEPRESSURE_PERMISSION_DENIED;
-	if (pthread_mutex_lock(&arena->mutex) == EOWNERDEAD)
-		pthread_mutex_consistent(&arena->mutex);
-	if (unlikely(self->index == NONE || load(&arena->members[self->index]) != self->token))
-		status = darena__renew_membership(arena);
+	if (unlikely(self->index == NONE || load(&arena->members[self->index]) != self->token ||
+		     must_change_token(arena)))
+		status = renew(arena);
 	if (DSTATUS_IS_OK(status))
-		status = acquire(arena, &abandoned);
-	if (DSTATUS_IS_ERR(status)) {
-		pthread_mutex_unlock(&arena->mutex);
+		status = acquire(arena, wait, &abandoned);
+	if (DSTATUS_IS_ERR(status))
 		return status;
-	}
-
-	store(&header->lockings, load(&header->lockings) + 1);
-	if (unlikely(abandoned)) {
-		/* Each step can be repeated, since this process may be killed too. */
-		store(&header->hints_stale, 1);
-		darena__recover_pages(arena);
-		darena__recover_link(arena);
-		increment(&header->recoveries);
-	}
+	count_turn(arena);
+	if (unlikely(abandoned))
+		recover(arena);
 	return DEPRESSURE_STATUS_OK;
+}
+
+static void unlock_mutex(darena_t *arena)
+{
+	if (unlikely(arena->visiting)) {
+		darena__lock_registry();
+		darena__leave(arena, &arena->self);
+		arena->visiting = false;
+		darena__unlock_registry();
+		wake(visitors_place(arena), 1);
+	}
+	pthread_mutex_unlock(&arena->mutex);
+}
+
+dstatus_t darena__lock(darena_t *arena)
+{
+	struct header *header = arena->header;
+	dstatus_t status = check_writable(arena);
+	struct wait wait = { 0 };
+
+	if (DSTATUS_IS_ERR(status))
+		return status;
+	stand_back(header);
+	lock_mutex(arena, &wait);
+	status = take_turn(arena, &wait);
+	/* This turn has shown that a member is here who would not see us die with the lock. */
+	if (DSTATUS_IS_OK(status) && unlikely(must_change_token(arena))) {
+		release(header);
+		status = take_turn(arena, &wait);
+	}
+	if (unlikely(wait.overdue) && exchange(&header->overdue, 0))
+		wake(&header->overdue, INT32_MAX);
+	if (DSTATUS_IS_ERR(status))
+		unlock_mutex(arena);
+	return status;
 }
 
 void darena__unlock(darena_t *arena)
 {
-	struct header *header = arena->header;
-
-	exchange(&header->lock, 0);
-	if (load(&header->sleepers) && exchange(&header->sleepers, 0))
-		syscall(SYS_futex, &header->sleepers, FUTEX_WAKE, INT32_MAX);
-	pthread_mutex_unlock(&arena->mutex);
+	release(arena->header);
+	unlock_mutex(arena);
 }
 
 void darena__catch_up(darena_t *arena)
 {
 	u64 holder = load(&arena->header->lock);
 
-	if (holder && !darena__holder_is_alive(arena, holder) && DSTATUS_IS_OK(darena__lock(arena)))
+	if (holder && darena__holder_life(arena, holder) == DEAD &&
+	    DSTATUS_IS_OK(darena__lock(arena)))
 		darena__unlock(arena);
 }

@@ -12,10 +12,21 @@
 
 #define noinline __attribute__((noinline))
 
+/*
+ * A run that must move to grow gets this part of its size to spare, and keeps it.
+ * Else an object that grows by steps beside others would be copied at each step.
+ */
+#define SPARE_PART 8
+
 static void *fail(int error)
 {
 	errno = error;
 	return NULL;
+}
+
+static void *fail_to_write(const darena_t *arena)
+{
+	return fail(arena->flags & ARENA_UNMAPPED ? EBADF : EACCES);
 }
 
 static void *allocate(darena_t *arena, const struct request *request)
@@ -24,12 +35,10 @@ static void *allocate(darena_t *arena, const struct request *request)
 	void *object;
 
 	if (arena->flags & DARENA_READ_ONLY)
-		return fail(EACCES);
+		return fail_to_write(arena);
 	cache = darena__get_cache(arena);
-	object = cache ? darena__place(arena, cache, request) : NULL;
-	if (!object)
-		return fail(ENOMEM);
-	if (arena->flags & DARENA_SCRIBBLE)
+	object = cache ? darena__place(arena, cache, request) : fail(ENOMEM);
+	if (object && arena->flags & DARENA_SCRIBBLE)
 		darena__fill(arena, object, SCRIBBLE);
 	return object;
 }
@@ -54,7 +63,7 @@ static inline bool shows_free(u64 state, const struct bin *bin, u64 flip)
 
 static inline void *malloc_quickly(darena_t *arena, size_t size, bool noptr, const char *call)
 {
-	struct cache *cache = darena__recent_cache;
+	struct cache *cache = arena ? quick_cache(arena) : NULL;
 	const struct bin *bin;
 	size_t index, count;
 	struct cell cell;
@@ -62,7 +71,7 @@ static inline void *malloc_quickly(darena_t *arena, size_t size, bool noptr, con
 	word_t *word;
 	void *object;
 
-	if (unlikely(!arena || cache->serial != arena->fast_serial || size > SMALL_MAX))
+	if (unlikely(!cache || size > SMALL_MAX))
 		return malloc_slowly(arena, size, noptr, call);
 	index = arena->bin_of[(size + GRANULE - 1) / GRANULE] + noptr;
 	count = cache->counts[index];
@@ -183,14 +192,14 @@ static noinline void free_slowly(darena_t *arena, void *object)
 
 static inline bool free_quickly(darena_t *arena, void *object)
 {
-	struct cache *cache = darena__recent_cache;
+	struct cache *cache = arena ? quick_cache(arena) : NULL;
 	const struct bin *bin;
 	struct cell cell;
 	u64 flip, state;
 	word_t *word;
 	u32 index;
 
-	if (unlikely(!arena || cache->serial != arena->fast_serial || !in_data(arena, object)))
+	if (unlikely(!cache || !in_data(arena, object)))
 		return false;
 	index = find_cell(arena, object, true, &cell);
 	if (unlikely(index == NONE))
@@ -232,19 +241,18 @@ static bool resize_run_locked(darena_t *arena, const void *address, u32 pages)
 	if (arena->flags & DARENA_SCRIBBLE)
 		memset(page_address(arena, first + smaller(old, pages)), SCRIBBLE,
 		       (size_t)(pages > old ? pages - old : old - pages) * PAGE_BYTES);
-	darena__change_pages(arena, first, pages > old ? pages : old,
-			     (object.noptr ? ENTRY_RUN_NOPTR : ENTRY_RUN) | pages);
+	darena__resize_run(arena, first, old, (object.noptr ? ENTRY_RUN_NOPTR : ENTRY_RUN) | pages);
 	return true;
 }
 
 static bool resize_in_place(darena_t *arena, const struct object *object, size_t size)
 {
-	u64 pages = divide_up(size, PAGE_BYTES);
+	u64 pages = divide_up(size, PAGE_BYTES), old_pages = object->size / PAGE_BYTES;
 	bool resized;
 
 	if (object->bin != NONE)
 		return size <= object->size && size + GRANULE > object->size / 2;
-	if (pages == object->size / PAGE_BYTES)
+	if (pages <= old_pages && old_pages <= pages + pages / SPARE_PART)
 		return true;
 	if (size < PAGE_BYTES || pages > arena->pages || DSTATUS_IS_ERR(darena__lock(arena)))
 		return false;
@@ -253,16 +261,30 @@ static bool resize_in_place(darena_t *arena, const struct object *object, size_t
 	return resized;
 }
 
+static void *allocate_for_move(darena_t *arena, const struct object *object, size_t size)
+{
+	struct request request = { .alignment = GRANULE, .noptr = object->noptr };
+	size_t spare = object->size / PAGE_BYTES / SPARE_PART * PAGE_BYTES;
+	void *moved = NULL;
+
+	if (size > object->size && size - object->size < spare) {
+		request.size = object->size + spare;
+		moved = allocate(arena, &request);
+	}
+	request.size = size;
+	return moved ? moved : allocate(arena, &request);
+}
+
 static void *reallocate(darena_t *arena, void *address, size_t size)
 {
-	struct request request = { .size = size, .alignment = GRANULE };
+	const struct request request = { .size = size, .alignment = GRANULE };
 	struct object object;
 	void *moved = NULL;
 
 	if (!address)
 		return allocate(arena, &request);
 	if (arena->flags & DARENA_READ_ONLY)
-		return fail(EACCES);
+		return fail_to_write(arena);
 	if (!find_start(arena, address, &object)) {
 		count_bad_free(arena, address);
 		return fail(EINVAL);
@@ -270,8 +292,7 @@ static void *reallocate(darena_t *arena, void *address, size_t size)
 	if (size) {
 		if (resize_in_place(arena, &object, size))
 			return address;
-		request.noptr = object.noptr;
-		moved = allocate(arena, &request);
+		moved = allocate_for_move(arena, &object, size);
 		if (!moved)
 			return size <= object.size ? address : NULL;
 		/* In a damaged arena the two can overlap. */

@@ -1,78 +1,71 @@
 // SPDX-License-Identifier: MIT
-/* Who has an arena open. Each writable open is a member, with its token in the arena's table. */
+/*
+ * Joining and leaving. Each writable open is a member, with its token in a place
+ * of the arena's table.
+ *
+ * An open that finds no place can fail, but a fork cannot. So forks leave the last
+ * few places free, and a child that gets none is a lodger. All the lodgers of one
+ * parent share a token, their family's, which keeps collections away. Since that
+ * cannot show the death of one of them, a lodger that needs the lock visits the
+ * last place, with a token of its own, for as long as it has the lock.
+ */
 #include "member.h"
 
 #include <errno.h>
+#include <sys/random.h>
 
-#include "token.h"
+#include "registry.h"
 
-static pthread_mutex_t registry_lock = PTHREAD_MUTEX_INITIALIZER;
-static int saved_cancel_state;
-static darena_t *open_arenas;
-static u64 last_serial;
-static bool watching_forks;
+#define SPARE_PLACES 8
 
-static const struct membership nobody = { .index = NONE, .fd = -1 };
-
-/* Tokens need close() and poll(), which are cancellation points. No call of the arena is. */
-static void lock_registry(void)
+/* Takes the first place in a range that is empty, or among its first @probes and a dead member's. */
+static bool take_place(darena_t *arena, struct membership *member, u32 first, u32 end, u32 probes)
 {
-	int cancel_state;
+	struct inquiry inquiry = darena__begin_inquiry(member);
+	u32 index;
 
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	pthread_mutex_lock(&registry_lock);
-	saved_cancel_state = cancel_state;
-}
+	for (index = first; index < end; index++) {
+		word_t *place = &arena->members[index];
 
-static void unlock_registry(void)
-{
-	int cancel_state = saved_cancel_state;
-
-	pthread_mutex_unlock(&registry_lock);
-	pthread_setcancelstate(cancel_state, NULL);
-}
-
-/* Returns the token at @index if it is alive, else 0. A damaged one is left for the check. */
-static u64 living_token(darena_t *arena, const struct membership *asker, u32 index)
-{
-	u64 token = load(&arena->members[index]);
-
-	if (!token || !darena__token_is_valid(token))
-		return 0;
-	if (darena__token_is_alive(asker, token))
-		return token;
-	if (!(arena->flags & DARENA_READ_ONLY)) {
-		store(&arena->header->hints_stale, 1);
-		cas(&arena->members[index], &token, 0);
-	}
-	return 0;
-}
-
-/* Takes the first place that is empty, or among the first @probes and a dead member's. */
-static bool take_place(darena_t *arena, struct membership *member, u32 probes)
-{
-	for (u32 index = 0; index < arena->member_count; index++) {
-		u64 empty = 0;
-
-		if (index < probes && living_token(arena, member, index))
+		if (index - first < probes && darena__place_is_alive(arena, &inquiry, index))
 			continue;
-		if (cas(&arena->members[index], &empty, member->token)) {
-			store(&member->index, index);
-			return true;
-		}
+		if (!load(place) && cas(place, &(u64){ 0 }, member->token))
+			break;
 	}
-	return false;
+	darena__end_inquiry(&inquiry);
+	if (index < end)
+		store(&member->index, index);
+	return index < end;
 }
 
-static dstatus_t join(darena_t *arena, struct membership *member)
+static bool wants_nsfs_token(const darena_t *arena, const struct membership *member)
 {
-	store(&member->index, NONE);
-	if (!darena__make_token(member))
-		return DEPRESSURE_OUT_OF_MEMORY;
-	/* The place chooses the lane, so a restarted process should get its old one. */
-	if (take_place(arena, member, MAX_LANES) || take_place(arena, member, arena->member_count))
-		return DEPRESSURE_STATUS_OK;
+	return has_eventfd_token(member) && !member->seated && !load(&arena->header->mixed);
+}
+
+/* The place chooses the lane, so a restarted process should get its old one. */
+static bool take_ordinary_place(darena_t *arena, struct membership *member)
+{
+	u32 first = wants_nsfs_token(arena, member) ? FIRST_NSFS_PLACE : 0;
+
+	return take_place(arena, member, first, arena->member_count - SPARE_PLACES, MAX_LANES) ||
+	       take_place(arena, member, 0, first, 0);
+}
+
+static bool make_token(darena_t *arena, struct membership *member, bool visitor)
+{
+	if (!darena__make_token(member, visitor))
+		return false;
+	member->needs_eventfd = member->fd < 0 || !darena__nsfs_is_in_reach();
+	if (member->needs_eventfd)
+		store(&arena->header->mixed, 1);
+	return true;
+}
+
+static dstatus_t refuse(darena_t *arena, struct membership *member)
+{
 	darena__drop_token(member);
+	errno = EUSERS;
 	for (u32 index = 0; index < arena->member_count; index++) {
 		u64 token = load(&arena->members[index]);
 
@@ -82,7 +75,17 @@ static dstatus_t join(darena_t *arena, struct membership *member)
 	return DEPRESSURE_OUT_OF_MEMORY;
 }
 
-static void leave(darena_t *arena, struct membership *member)
+dstatus_t darena__join(darena_t *arena, struct membership *member)
+{
+	if (!make_token(arena, member, false))
+		return DEPRESSURE_OUT_OF_MEMORY;
+	if (take_ordinary_place(arena, member) ||
+	    take_place(arena, member, 0, arena->member_count, arena->member_count))
+		return DEPRESSURE_STATUS_OK;
+	return refuse(arena, member);
+}
+
+void darena__leave(darena_t *arena, struct membership *member)
 {
 	u64 token = member->token;
 
@@ -92,175 +95,174 @@ static void leave(darena_t *arena, struct membership *member)
 	darena__drop_token(member);
 }
 
-/* No cache has the new serial, so each thread starts afresh. */
-static void take_serial(darena_t *arena)
+static bool is_in_place(const darena_t *arena, const struct membership *member)
 {
-	bool plain = !(arena->flags & (DARENA_READ_ONLY | DARENA_SCRIBBLE | DARENA_LOG));
-
-	arena->serial = ++last_serial;
-	arena->fast_serial = plain ? arena->serial : UINT64_MAX;
-	arena->threads = 0;
+	return member->index != NONE && load(&arena->members[member->index]) == member->token &&
+	       darena__token_is_kept(member);
 }
 
-static void init_mutex(darena_t *arena)
+static bool try_ordinary_place(darena_t *arena, struct membership *member)
 {
-	pthread_mutexattr_t attributes;
-
-	pthread_mutexattr_init(&attributes);
-	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(&arena->mutex, &attributes);
-	pthread_mutexattr_destroy(&attributes);
+	/* A bare pid names the process that made it, so a child or a family cannot have one. */
+	if (make_token(arena, member, false) && has_eventfd_token(member) &&
+	    take_ordinary_place(arena, member))
+		return true;
+	darena__sweep_members(arena);
+	return false;
 }
 
-/* The child is a member before it exists, so no collection can slip in while it starts. */
-static void before_fork(void)
+void darena__join_for_child(darena_t *arena)
 {
-	lock_registry();
-	for (darena_t *arena = open_arenas; arena; arena = arena->next) {
-		arena->child = nobody;
-		if (!(arena->flags & DARENA_READ_ONLY) &&
-		    DSTATUS_IS_OK(join(arena, &arena->child)) &&
-		    !token_is_inheritable(&arena->child))
-			leave(arena, &arena->child);
-	}
-}
+	struct membership *child = &arena->child;
 
-static void after_fork_in_parent(void)
-{
-	for (darena_t *arena = open_arenas; arena; arena = arena->next)
-		darena__drop_token(&arena->child);
-	unlock_registry();
-}
-
-static void after_fork_in_child(void)
-{
-	for (darena_t *arena = open_arenas; arena; arena = arena->next) {
-		darena__drop_token(&arena->self);
-		arena->self = arena->child;
-		if (!(arena->flags & DARENA_READ_ONLY) && arena->self.index == NONE)
-			join(arena, &arena->self);
-		init_mutex(arena);
-		take_serial(arena);
-	}
-	unlock_registry();
-}
-
-static void watch_forks(void)
-{
-	watching_forks = !pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
-}
-
-dstatus_t darena__register(darena_t *arena)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-	dstatus_t status = DEPRESSURE_STATUS_OK;
-
-	pthread_once(&once, watch_forks);
-	if (!watching_forks)
-		return DEPRESSURE_OUT_OF_MEMORY;
-
-	lock_registry();
-	arena->self = nobody;
-	if (!(arena->flags & DARENA_READ_ONLY))
-		status = join(arena, &arena->self);
-	if (DSTATUS_IS_OK(status)) {
-		init_mutex(arena);
-		take_serial(arena);
-		arena->next = open_arenas;
-		open_arenas = arena;
-	}
-	unlock_registry();
-	return status;
-}
-
-void darena__unregister(darena_t *arena)
-{
-	darena_t **link = &open_arenas;
-
-	lock_registry();
-	while (*link != arena)
-		link = &(*link)->next;
-	*link = arena->next;
-	leave(arena, &arena->self);
-	unlock_registry();
-	pthread_mutex_destroy(&arena->mutex);
-}
-
-/* The caller has arena->mutex, so the old token is not in header.lock for a living thread. */
-dstatus_t darena__renew_membership(darena_t *arena)
-{
-	struct membership *self = &arena->self;
-	dstatus_t status = DEPRESSURE_STATUS_OK;
-
-	lock_registry();
-	if (self->index == NONE || load(&arena->members[self->index]) != self->token ||
-	    !darena__token_is_kept(self)) {
-		leave(arena, self);
-		status = join(arena, self);
-	}
-	unlock_registry();
-	return status;
-}
-
-void darena__confirm_membership(darena_t *arena)
-{
-	int error = pthread_mutex_trylock(&arena->mutex);
-
-	if (error == EOWNERDEAD)
-		pthread_mutex_consistent(&arena->mutex);
-	else if (error)
+	if (try_ordinary_place(arena, child))
 		return;
-	darena__renew_membership(arena);
-	pthread_mutex_unlock(&arena->mutex);
+	if (has_eventfd_token(child) && !is_in_place(arena, &arena->family) &&
+	    take_place(arena, child, arena->member_count - SPARE_PLACES, arena->member_count - 1,
+		       SPARE_PLACES)) {
+		darena__drop_token(&arena->family);
+		arena->family = *child;
+	} else {
+		darena__drop_token(child);
+	}
+	*child = NOBODY;
 }
 
-bool darena__member_is_alive(darena_t *arena, u64 token)
+/* The place never stands empty. Afterwards @other has the token that is not in it. */
+static void swap_tokens(darena_t *arena, struct membership *other)
 {
-	bool alive;
+	struct membership *self = &arena->self, old = *self;
+	u64 token = self->token;
 
-	lock_registry();
-	alive = darena__token_is_valid(token) && darena__token_is_alive(&arena->self, token);
-	unlock_registry();
-	return alive;
+	if (!cas(&arena->members[self->index], &token, other->token))
+		return;
+	self->token = other->token;
+	self->byte = other->byte;
+	self->fd = other->fd;
+	*other = old;
 }
 
-static bool is_ours(u64 token)
+static bool set_salt(struct header *header)
 {
-	for (const darena_t *arena = open_arenas; arena; arena = arena->next)
-		if (arena->self.token == token)
+	u32 salt;
+
+	if (!load(&header->salt) && !getentropy(&salt, sizeof(salt)))
+		cas(&header->salt, &(u32){ 0 }, salt | 1);
+	return load(&header->salt);
+}
+
+void darena__spare_eventfd_inode(darena_t *arena)
+{
+	const struct membership *self = &arena->self;
+	struct membership fresh = NOBODY;
+
+	if (self->index == NONE || self->index < FIRST_NSFS_PLACE ||
+	    !wants_nsfs_token(arena, self) || !set_salt(arena->header) ||
+	    !darena__make_nsfs_token(&fresh, place_id(arena, self->index)))
+		return;
+	/* On both sides of the change, so that a judge who overlaps it in any way sees one. */
+	increment(&arena->header->nsfs_arrivals);
+	swap_tokens(arena, &fresh);
+	increment(&arena->header->nsfs_arrivals);
+	/* A collector of release 0.1 may have just read the old token, and must find it locked. */
+	if (has_nsfs_token(self) && is_mixed(arena->header, 0))
+		swap_tokens(arena, &fresh);
+	darena__drop_token(&fresh);
+}
+
+/* If this fails the member keeps its nsfs token, and those who cannot see the lock go by its pid. */
+static void return_to_eventfd_inode(darena_t *arena)
+{
+	struct membership fresh = NOBODY;
+
+	if (darena__make_token(&fresh, false) && has_eventfd_token(&fresh))
+		swap_tokens(arena, &fresh);
+	darena__drop_token(&fresh);
+}
+
+bool darena__is_lodger(const darena_t *arena)
+{
+	return (arena->self.index == NONE || arena->visiting) && is_in_place(arena, &arena->family);
+}
+
+static bool has_ordinary_vacancy(const darena_t *arena)
+{
+	for (u32 index = 0; index < arena->member_count - SPARE_PLACES; index++)
+		if (!load(&arena->members[index]))
 			return true;
 	return false;
 }
 
+/* A lodger that finds a place for good takes it. */
+static dstatus_t visit(darena_t *arena)
+{
+	struct membership *self = &arena->self;
+	u64 occupant;
+
+	darena__sweep_members(arena);
+	if (has_ordinary_vacancy(arena) && try_ordinary_place(arena, self)) {
+		darena__drop_token(&arena->family);
+		darena__spare_eventfd_inode(arena);
+		return DEPRESSURE_STATUS_OK;
+	}
+	darena__drop_token(self);
+	if (!make_token(arena, self, true))
+		return DEPRESSURE_OUT_OF_MEMORY;
+	arena->visiting = take_place(arena, self, arena->member_count - 1, arena->member_count, 1);
+	if (arena->visiting)
+		return DEPRESSURE_STATUS_OK;
+	occupant = load(visitors_place(arena));
+	if (occupant && !(darena__token_is_valid(occupant) && darena__token_is_visitor(occupant)))
+		return refuse(arena, self);
+	darena__drop_token(self);
+	return DEPRESSURE_BUSY;
+}
+
+dstatus_t darena__renew_membership(darena_t *arena)
+{
+	struct membership *self = &arena->self;
+
+	if (is_in_place(arena, self)) {
+		if (has_nsfs_token(self) && load(&arena->header->mixed))
+			return_to_eventfd_inode(arena);
+		return DEPRESSURE_STATUS_OK;
+	}
+	darena__leave(arena, self);
+	arena->visiting = false;
+	return darena__is_lodger(arena) ? visit(arena) : darena__join(arena, self);
+}
+
 struct census darena__take_census(darena_t *arena)
 {
-	struct census census = { 0 };
+	struct census census = darena__count_members(arena);
+	bool ended = false;
 
-	lock_registry();
-	for (u32 index = 0; index < arena->member_count; index++) {
-		u64 token = load(&arena->members[index]);
+	/* While the table is crowded, the next fork would need a spare place for a new family. */
+	if (census.alive > arena->member_count / 2)
+		return census;
+	for (darena_t *open = darena__first_open(); open; open = open->next) {
+		struct membership *family = &open->family;
 
-		if (!token)
-			continue;
-		if (is_ours(token)) {
-			census.alive++;
-		} else if (living_token(arena, &arena->self, index)) {
-			census.alive++;
-			census.foreign++;
+		if (family->token && family->index < arena->member_count &&
+		    is_in_place(arena, family) && !darena__is_lodger(open)) {
+			darena__drop_token(family);
+			ended = true;
 		}
 	}
-	unlock_registry();
-	return census;
+	return ended ? darena__count_members(arena) : census;
 }
 
 int darena_fd(darena_t *arena)
 {
-	int fd;
+	int fd = -1;
 
 	if (!arena)
 		return -1;
-	lock_registry();
-	fd = darena__token_is_kept(&arena->self) ? arena->self.fd : -1;
-	unlock_registry();
+	darena__lock_registry();
+	if (darena__is_lodger(arena))
+		fd = arena->family.fd;
+	else if (darena__token_is_kept(&arena->self))
+		fd = arena->self.fd;
+	darena__unlock_registry();
 	return fd;
 }

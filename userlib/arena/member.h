@@ -1,27 +1,37 @@
 /* SPDX-License-Identifier: MIT */
+/* All of these need the registry's lock. */
 #ifndef DARENA_MEMBER_H
 #define DARENA_MEMBER_H
 
-#include "arena.h"
+#include "census.h"
 
-struct census {
-	u32 alive;
-	u32 foreign; /* of those, in other processes */
-};
+#define NOBODY ((struct membership){ .index = NONE, .fd = -1 })
 
-/* Enters the arena in this process's list and, unless it is read-only, joins it. */
-dstatus_t darena__register(darena_t *arena);
-void darena__unregister(darena_t *arena);
+/* Takes any place. If that fails for want of one, errno is EUSERS. */
+dstatus_t darena__join(darena_t *arena, struct membership *member);
+void darena__leave(darena_t *arena, struct membership *member);
 
-/* Joins again if the program closed the descriptor, or a fork had none for the child. */
+/* Sets arena->child, or failing that arena->family, for the fork that is about to happen. */
+void darena__join_for_child(darena_t *arena);
+
+/* Changes to an nsfs token if the member has no seat, and all members would understand. */
+void darena__spare_eventfd_inode(darena_t *arena);
+
+/*
+ * Makes arena->self fit to take the lock. The caller has arena->mutex, so its old
+ * token is not in header.lock for a living thread. BUSY: another visitor is in.
+ */
 dstatus_t darena__renew_membership(darena_t *arena);
 
-/* Makes sure that others see this process alive, unless that would mean waiting. */
-void darena__confirm_membership(darena_t *arena);
+/* Whether this process has no place of its own, and shows that it lives by arena->family. */
+bool darena__is_lodger(const darena_t *arena);
 
-bool darena__member_is_alive(darena_t *arena, u64 token);
-
-/* Counts the living and, unless the arena is read-only, removes the dead. */
+/* Like darena__count_members(), but a family that only this process keeps alive ends first. */
 struct census darena__take_census(darena_t *arena);
+
+static inline word_t *visitors_place(const darena_t *arena)
+{
+	return &arena->members[arena->member_count - 1];
+}
 
 #endif

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Opening and closing. */
+#include "open.h"
+
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -8,6 +10,8 @@
 #include "layout.h"
 #include "lock.h"
 #include "member.h"
+#include "process.h"
+#include "registry.h"
 
 #define KNOWN_FLAGS (DARENA_CREATE | DARENA_READ_ONLY | DARENA_SCRIBBLE | DARENA_GUARD | DARENA_LOG)
 
@@ -27,11 +31,21 @@ static dstatus_t enter(darena_t *arena)
 	if (DSTATUS_IS_ERR(status) || arena->flags & DARENA_READ_ONLY)
 		return status;
 	status = darena__lock(arena);
-	if (DSTATUS_IS_OK(status))
-		darena__unlock(arena);
-	else
+	if (DSTATUS_IS_ERR(status)) {
 		darena__unregister(arena);
-	return status;
+		return status;
+	}
+	/* The members that needed eventfd tokens have gone. One that comes later takes the lock. */
+	darena__lock_registry();
+	if (load(&arena->header->mixed) && !arena->self.needs_eventfd && darena__is_alone(arena))
+		store(&arena->header->mixed, 0);
+	darena__unlock_registry();
+	darena__unlock(arena);
+
+	darena__lock_registry();
+	darena__spare_eventfd_inode(arena);
+	darena__unlock_registry();
+	return DEPRESSURE_STATUS_OK;
 }
 
 /* $DARENA_DEBUG reaches every arena of a program, so only the caller's flag insists on guards. */
@@ -51,7 +65,7 @@ static dstatus_t start(darena_t *arena, u64 size, bool needs_guards)
 	return status;
 }
 
-dstatus_t darena_open_region(void *base, u64 size, u32 flags, darena_t **arena)
+dstatus_t darena__open(void *base, u64 size, u32 flags, u32 traits, darena_t **arena)
 {
 	bool needs_guards = flags & DARENA_GUARD;
 	darena_t *opened;
@@ -71,7 +85,7 @@ dstatus_t darena_open_region(void *base, u64 size, u32 flags, darena_t **arena)
 	if (!opened)
 		return DEPRESSURE_OUT_OF_MEMORY;
 	opened->base = base;
-	opened->flags = flags;
+	opened->flags = flags | traits;
 	status = start(opened, size, needs_guards);
 	log_call(opened, "open(%p, %llu, %#x): status %#llx", base, size, flags, status);
 	if (DSTATUS_IS_OK(status))
@@ -79,6 +93,11 @@ dstatus_t darena_open_region(void *base, u64 size, u32 flags, darena_t **arena)
 	else
 		free(opened);
 	return status;
+}
+
+dstatus_t darena_open_region(void *base, u64 size, u32 flags, darena_t **arena)
+{
+	return darena__open(base, size, flags, 0, arena);
 }
 
 void darena_close(darena_t *arena)

@@ -6,50 +6,15 @@
  */
 #include "pages.h"
 
+#include "holes.h"
 #include "object.h"
 
-/* The first page from @page on that is used, or free, as asked; @end if none is before it. */
-static u32 next_page(const darena_t *arena, u32 page, u32 end, bool used)
-{
-	u64 flip = used ? 0 : ~0ULL;
-
-	while (page < end) {
-		u64 bits = (load(&arena->used[page / 64]) ^ flip) >> page % 64;
-
-		if (bits)
-			return smaller(page + __builtin_ctzll(bits), end);
-		page += 64 - page % 64;
-	}
-	return end;
-}
+#define FOREIGN_GROUPS_MAX 64 /* that a lane passes over before it asks for an empty one */
 
 bool darena__pages_are_free(const darena_t *arena, u32 first, u64 count)
 {
 	return first + count <= arena->pages &&
-	       next_page(arena, first, first + count, true) == first + count;
-}
-
-u32 darena__find_hole(darena_t *arena, u32 count, size_t alignment)
-{
-	u32 order = 31 - __builtin_clz(count), found = NONE, new_floor = arena->pages;
-	u32 *floor = &arena->header->fit_floor[order];
-	u32 page = next_page(arena, load(floor), arena->pages, false);
-
-	while (page < arena->pages) {
-		uintptr_t skip = -(uintptr_t)page_address(arena, page) & (alignment - 1);
-		u64 start = (u64)page + skip / PAGE_BYTES;
-		u32 end = next_page(arena, page + 1, smaller(start + count, arena->pages), true);
-
-		if (end - page >= 1U << order)
-			new_floor = smaller(new_floor, page);
-		if (end == start + count) {
-			found = start;
-			break;
-		}
-		page = next_page(arena, end, arena->pages, false);
-	}
-	store(floor, new_floor);
-	return found;
+	       darena__next_page(arena, first, first + count, true) == first + count;
 }
 
 static u32 find_hole_in_group(const darena_t *arena, u32 count, u32 group)
@@ -92,15 +57,18 @@ u32 darena__find_hole_in_lane(darena_t *arena, u32 count, u32 lane)
 	}
 
 	darena__release_empty_spans(arena);
-	page = darena__find_hole(arena, count, 1);
-	if (page == NONE)
-		return NONE;
-	for (group = page / GROUP_PAGES; group < arena->groups; group++) {
+	page = darena__find_hole(arena, count, 1, 0);
+	for (u32 foreign = 0; page != NONE;) {
+		group = page / GROUP_PAGES;
 		page = find_hole_in_group(arena, count, group);
 		if (page != NONE && is_open_to(arena, group, lane)) {
 			give_group(arena, group, lane);
 			return page;
 		}
+		foreign += page != NONE;
+		page = darena__find_hole(arena,
+					 foreign < FOREIGN_GROUPS_MAX ? count : 2 * GROUP_PAGES, 1,
+					 group + 1);
 	}
 	return NONE;
 }
@@ -117,7 +85,7 @@ static void mark_pages(darena_t *arena, u32 page, u32 end, bool used)
 	}
 }
 
-/* Any new row of free pages takes in @freed or a later page. */
+/* Members of release 0.1 search from the floors. Any new row takes in @freed or a later page. */
 static void lower_floors(darena_t *arena, u32 freed)
 {
 	u32 *floor = arena->header->fit_floor;
@@ -138,18 +106,21 @@ static void open_span(darena_t *arena, const struct bin *bin, u32 page)
 	set_bit(bin->room, page / GROUP_PAGES);
 }
 
-static void settle(darena_t *arena, u32 first, u32 count)
+/* The first @settled pages, at least one, keep the entries that they have. */
+static void settle(darena_t *arena, u32 first, u32 count, u32 settled)
 {
 	u32 entry = load(&arena->entries[first]);
 	u32 kept = darena__extent_pages(arena, first, entry);
 
-	for (u32 distance = 1; distance < count; distance++)
+	for (u32 distance = settled; distance < count; distance++)
 		store(&arena->entries[first + distance],
 		      distance < kept ? later_entry(entry, distance) : 0);
-	mark_pages(arena, first, first + kept, true);
+	mark_pages(arena, first + settled - 1, first + kept, true);
 	mark_pages(arena, first + kept, first + count, false);
-	if (kept < count)
+	if (kept < count) {
 		lower_floors(arena, first + kept);
+		darena__note_hole(arena, first + kept, first + count);
+	}
 	if (kept && !is_run(entry))
 		open_span(arena, &arena->bins[entry_bin(entry)], first);
 	store(&arena->header->extent, 0);
@@ -164,7 +135,16 @@ void darena__change_pages(darena_t *arena, u32 first, u32 count, u32 entry)
 {
 	begin_change(arena, first, count);
 	store(&arena->entries[first], entry);
-	settle(arena, first, count);
+	settle(arena, first, count, 1);
+}
+
+void darena__resize_run(darena_t *arena, u32 first, u32 old_pages, u32 entry)
+{
+	u32 pages = entry & ENTRY_VALUE, count = larger(pages, old_pages);
+
+	begin_change(arena, first, count);
+	store(&arena->entries[first], entry);
+	settle(arena, first, count, smaller(pages, old_pages));
 }
 
 bool darena__extent_in_change(const darena_t *arena, u32 *first, u32 *count)
@@ -190,7 +170,7 @@ void darena__recover_pages(darena_t *arena)
 		if (page == first ? entry && !starts : starts)
 			return;
 	}
-	settle(arena, first, count);
+	settle(arena, first, count, 1);
 }
 
 /* If somebody takes a cell before all the words are closed, settle() opens them again. */
@@ -206,7 +186,7 @@ static void release_span(darena_t *arena, const struct bin *bin, u32 page)
 	}
 	if (closed)
 		store(&arena->entries[page], 0);
-	settle(arena, page, bin->pages);
+	settle(arena, page, bin->pages, 1);
 }
 
 static const struct bin *span_at(const darena_t *arena, u32 page)
@@ -220,7 +200,7 @@ static const struct bin *span_at(const darena_t *arena, u32 page)
 
 static void release_in_group(darena_t *arena, u32 group)
 {
-	u32 end = smaller((u64)(group + 1) * GROUP_PAGES, arena->pages);
+	u32 end = end_of_group(arena, group);
 
 	for (u32 page = group * GROUP_PAGES; page < end; page++) {
 		const struct bin *bin = span_at(arena, page);
@@ -240,12 +220,11 @@ void darena__release_empty_spans(darena_t *arena)
 	}
 }
 
-void darena__rebuild_hints(darena_t *arena)
+void darena__advertise_group(darena_t *arena, u32 group)
 {
-	/* If this is cut short, taking over the lock sets the flag again. */
-	exchange(&arena->header->hints_stale, 0);
-	lower_floors(arena, 0);
-	for (u32 page = 0; page < arena->pages; page++) {
+	u32 end = end_of_group(arena, group);
+
+	for (u32 page = group * GROUP_PAGES; page < end; page++) {
 		const struct bin *bin = span_at(arena, page);
 		u32 live;
 
@@ -253,8 +232,23 @@ void darena__rebuild_hints(darena_t *arena)
 			continue;
 		live = darena__count_live(arena, bin, page);
 		if (live < bin->cells)
-			set_bit(bin->room, page / GROUP_PAGES);
+			set_bit(bin->room, group);
 		if (!live)
-			set_bit(arena->emptied, page / GROUP_PAGES);
+			set_bit(arena->emptied, group);
 	}
+}
+
+void darena__reset_floors(darena_t *arena)
+{
+	lower_floors(arena, 0);
+}
+
+void darena__rebuild_hints(darena_t *arena)
+{
+	/* If this is cut short, taking over the lock sets the flag again. */
+	exchange(&arena->header->hints_stale, 0);
+	darena__reset_floors(arena);
+	darena__forget_holes(arena);
+	for (u32 group = 0; group < arena->groups; group++)
+		darena__advertise_group(arena, group);
 }

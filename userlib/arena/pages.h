@@ -5,22 +5,24 @@
 
 #include "arena.h"
 
-/* The first @count free pages in a row whose address is a multiple of @alignment, or NONE. */
-u32 darena__find_hole(darena_t *arena, u32 count, size_t alignment);
-
 /* Like darena__find_hole(), but in a group that is @lane's or that it can take. */
 u32 darena__find_hole_in_lane(darena_t *arena, u32 count, u32 lane);
 
 bool darena__pages_are_free(const darena_t *arena, u32 first, u64 count);
 
-/*
- * Makes, resizes or removes the span or run at @first by giving it a new first
- * @entry. @count is the longer of its old and new lengths.
- */
+/* Makes or removes a span or run of @count pages, by giving it a new first @entry. */
 void darena__change_pages(darena_t *arena, u32 first, u32 count, u32 entry);
+
+/* Takes time only for the pages that the run gains or loses. */
+void darena__resize_run(darena_t *arena, u32 first, u32 old_pages, u32 entry);
 
 /* Turns the spans that frees have emptied into free pages. */
 void darena__release_empty_spans(darena_t *arena);
+
+/* Sets the hints that lead to a group's free cells and empty spans. It needs no lock. */
+void darena__advertise_group(darena_t *arena, u32 group);
+
+void darena__reset_floors(darena_t *arena);
 
 /* Makes every hint true again. */
 void darena__rebuild_hints(darena_t *arena);

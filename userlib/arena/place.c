@@ -6,9 +6,13 @@
  */
 #include "place.h"
 
+#include <errno.h>
+
+#include "holes.h"
 #include "lock.h"
 #include "member.h"
 #include "pages.h"
+#include "registry.h"
 #include "span.h"
 
 /* A stale hint may name a cell where a run is now, so the note says which is meant. */
@@ -53,7 +57,7 @@ static void *take_new_span(darena_t *arena, struct cache *cache, const struct re
 			   u32 bin, u32 lane)
 {
 	u32 pages = arena->bins[bin].pages;
-	u32 page = lane == NONE ? darena__find_hole(arena, pages, 1) :
+	u32 page = lane == NONE ? darena__find_hole(arena, pages, 1, 0) :
 				  darena__find_hole_in_lane(arena, pages, lane);
 
 	if (page == NONE)
@@ -89,11 +93,12 @@ static void *take_run(darena_t *arena, const struct request *request)
 {
 	u32 pages = request->size ? divide_up(request->size, PAGE_BYTES) : 1;
 	/* Releasing empty spans first fills the arena less, but is too slow for short runs. */
-	u32 page = pages < GROUP_PAGES ? darena__find_hole(arena, pages, request->alignment) : NONE;
+	u32 page = pages < GROUP_PAGES ? darena__find_hole(arena, pages, request->alignment, 0) :
+					 NONE;
 
 	if (page == NONE) {
 		darena__release_empty_spans(arena);
-		page = darena__find_hole(arena, pages, request->alignment);
+		page = darena__find_hole(arena, pages, request->alignment, 0);
 	}
 	if (page == NONE)
 		return NULL;
@@ -112,6 +117,17 @@ static void *take_anything(darena_t *arena, struct cache *cache, const struct re
 	return object ? object : take_run(arena, request);
 }
 
+bool darena__find_lost_room(darena_t *arena)
+{
+	darena__lock_registry();
+	darena__sweep_members(arena);
+	darena__unlock_registry();
+	if (!load(&arena->header->hints_stale))
+		return false;
+	darena__rebuild_hints(arena);
+	return true;
+}
+
 void *darena__place_locked(darena_t *arena, struct cache *cache, const struct request *request)
 {
 	void *object;
@@ -119,14 +135,8 @@ void *darena__place_locked(darena_t *arena, struct cache *cache, const struct re
 	if (request->size > arena->data_bytes)
 		return NULL;
 	object = take_anything(arena, cache, request);
-	if (object)
+	if (object || !darena__find_lost_room(arena))
 		return object;
-
-	/* There may be room that a member freed and did not live to advertise. */
-	darena__take_census(arena);
-	if (!load(&arena->header->hints_stale))
-		return NULL;
-	darena__rebuild_hints(arena);
 	return take_anything(arena, cache, request);
 }
 
@@ -134,10 +144,17 @@ void *darena__place(darena_t *arena, struct cache *cache, const struct request *
 {
 	u32 bin = first_bin(arena, request);
 	void *object = bin < BIN_COUNT ? take_cell(arena, cache, request, bin, cache->lane) : NULL;
+	dstatus_t status;
 
-	if (object || DSTATUS_IS_ERR(darena__lock(arena)))
+	if (object)
 		return object;
-	object = darena__place_locked(arena, cache, request);
-	darena__unlock(arena);
+	status = darena__lock(arena);
+	if (DSTATUS_IS_OK(status)) {
+		object = darena__place_locked(arena, cache, request);
+		darena__unlock(arena);
+	}
+	/* A process that could not become a member has the reason in errno already. */
+	if (!object && status != DEPRESSURE_OUT_OF_MEMORY)
+		errno = ENOMEM;
 	return object;
 }

@@ -11,8 +11,11 @@ struct request {
 	bool linked; /* note the object in header.link before taking it */
 };
 
-/* Allocates, and takes the lock only if it must. NULL if there is no room. */
+/* Allocates, and takes the lock only if it must. On failure it sets errno. */
 void *darena__place(darena_t *arena, struct cache *cache, const struct request *request);
 void *darena__place_locked(darena_t *arena, struct cache *cache, const struct request *request);
+
+/* Looks for room that a member freed and did not live to advertise. Needs the lock. */
+bool darena__find_lost_room(darena_t *arena);
 
 #endif

@@ -74,9 +74,10 @@ dstatus_t darena_list_roots(darena_t *arena, int (*visit)(const char *name, u64 
 			    void *context)
 {
 	struct root root;
+	dstatus_t status = visit ? check_readable(arena) : DEPRESSURE_NULL_DATA;
 
-	if (!arena || !visit)
-		return DEPRESSURE_NULL_DATA;
+	if (DSTATUS_IS_ERR(status))
+		return status;
 	for (u32 index = 0; index < arena->root_count; index++)
 		if (darena__read_root(arena, index, &root) &&
 		    visit((const char *)root.name, root.ref, context))

@@ -2,16 +2,24 @@
 /*
  * A token is a number from which any process can tell whether its maker lives.
  *
- * All eventfds on a machine share one inode, whatever their namespaces. A token
- * is a random offset in it, on which its maker keeps an open file description
- * lock. The kernel drops that at exit or exec, once no thread can run any more.
- * A pid would not do: it is reused, and means nothing in another namespace. Nor
- * would a robust mutex: it differs between ABIs, puts pointers in memory that
- * others can damage, and looks held for ever in a copy of the arena.
+ * The maker keeps an open file description lock on one byte of an inode that the
+ * whole machine shares. The kernel drops that at exit or exec, once no thread can
+ * run any more. A pid would not do: it is reused, and means nothing in another
+ * namespace. Nor would a robust mutex: it differs between ABIs, puts pointers in
+ * memory that others can damage, and looks held for ever in a copy of the arena.
  *
- * Where the lock is refused (no CONFIG_FILE_LOCKING, or a stranger has locked
- * the whole inode), the token is a pid and its namespace. Such a token can seem
- * alive for too long, but never dead too soon.
+ * An eventfd token is a random offset in the inode of all eventfds, which every
+ * process can reach. But each close of an eventfd or epoll, by any program, walks
+ * that inode's locks. So the inode is divided into a few seats, and a member that
+ * finds none vacant changes to an nsfs token.
+ *
+ * An nsfs token is a pid and its namespace, backed by a lock on the inode of the
+ * initial time namespace, which containers share and other programs do not open.
+ * Whoever cannot look there, as release 0.1 cannot, goes by the pid.
+ *
+ * Where locks are refused (no CONFIG_FILE_LOCKING, or a stranger has locked the
+ * whole inode), the token is a bare pid. A pid can seem alive for too long, but
+ * never dead too soon.
  */
 #include "token.h"
 
@@ -27,6 +35,13 @@
 #define CHECKSUM_BITS 24
 #define PID_BITS 22
 #define BY_PID (1ULL << 39) /* in the body, which lies above the checksum */
+#define VISITOR_MASK 0xFFFULL /* these bits of a visitor's body are 0 */
+#define SEATS 16
+#define SEAT_BODIES (BY_PID / SEATS)
+
+#define NSFS_PATH "/proc/self/ns/time"
+#define INITIAL_TIME_NAMESPACE 0xEFFFFFFAU /* its inode number is part of the kernel's ABI */
+#define NOT_OPENED (-2)
 
 static u64 token_of(u64 body)
 {
@@ -43,19 +58,27 @@ bool darena__token_is_pid(u64 token)
 	return token >> CHECKSUM_BITS & BY_PID;
 }
 
-static struct flock byte_at(u64 token)
+bool darena__token_is_visitor(u64 token)
 {
-	return (struct flock){ .l_type = F_WRLCK, .l_start = (off_t)token, .l_len = 1 };
+	return token && !(token >> CHECKSUM_BITS & (BY_PID | VISITOR_MASK));
+}
+
+static struct flock byte_at(u64 offset, short type)
+{
+	return (struct flock){ .l_type = type, .l_start = (off_t)offset, .l_len = 1 };
 }
 
 /* F_GETLK, unlike F_OFD_GETLK, also reports the lock of the descriptor that asks. */
-static bool is_locked(int fd, u64 token)
+static bool is_locked(int fd, u64 offset, short type)
 {
-	struct flock lock = byte_at(token);
+	struct flock lock = byte_at(offset, F_WRLCK);
 
 	if (fcntl(fd, F_GETLK, &lock))
 		return errno != EINVAL;
-	return lock.l_type == F_WRLCK && lock.l_start == (off_t)token && lock.l_len == 1;
+	/* A stranger's wider lock can share bytes with a read lock, and so may hide one. */
+	if (type == F_RDLCK)
+		return lock.l_type != F_UNLCK;
+	return lock.l_type == F_WRLCK && lock.l_start == (off_t)offset && lock.l_len == 1;
 }
 
 /* Namespaces that exist together have inode numbers close together. */
@@ -64,6 +87,11 @@ static u64 pid_namespace(void)
 	struct stat status;
 
 	return stat("/proc/self/ns/pid", &status) ? 0 : 0x10000 | (u16)status.st_ino;
+}
+
+static u64 own_pid_token(void)
+{
+	return token_of(BY_PID | pid_namespace() << PID_BITS | getpid());
 }
 
 static bool pid_is_alive(u64 body)
@@ -82,7 +110,24 @@ static bool pid_is_alive(u64 body)
 	return !exited;
 }
 
-bool darena__make_token(struct membership *member)
+/* Moves a random body into a seat that has no lock yet, if there is one. */
+static bool find_seat(int fd, u64 *body)
+{
+	for (int i = 0; i < SEATS; i++) {
+		struct flock seat = {
+			.l_type = F_WRLCK,
+			.l_start = (off_t)(*body / SEAT_BODIES * SEAT_BODIES << CHECKSUM_BITS),
+			.l_len = (off_t)(SEAT_BODIES << CHECKSUM_BITS),
+		};
+
+		if (!fcntl(fd, F_GETLK, &seat) && seat.l_type == F_UNLCK)
+			return true;
+		*body = (*body + SEAT_BODIES) % BY_PID;
+	}
+	return false;
+}
+
+bool darena__make_token(struct membership *member, bool visitor)
 {
 	u64 body;
 
@@ -92,26 +137,62 @@ bool darena__make_token(struct membership *member)
 	if (!getentropy(&body, sizeof(body))) {
 		struct flock lock;
 
-		member->token = token_of(body % BY_PID);
-		lock = byte_at(member->token);
+		body = visitor ? body % BY_PID & ~VISITOR_MASK : body % BY_PID | 1;
+		member->seated = !visitor && find_seat(member->fd, &body);
+		member->token = member->byte = token_of(body);
+		lock = byte_at(member->byte, F_WRLCK);
 		if (!fcntl(member->fd, F_OFD_SETLK, &lock))
 			return true;
 	}
 	close(member->fd);
 	member->fd = -1;
-	member->token = token_of(BY_PID | pid_namespace() << PID_BITS | getpid());
+	member->token = own_pid_token();
 	return true;
+}
+
+bool darena__nsfs_is_in_reach(void)
+{
+	struct stat status;
+
+	return !stat(NSFS_PATH, &status) && status.st_ino == INITIAL_TIME_NAMESPACE;
+}
+
+static int open_nsfs(void)
+{
+	return darena__nsfs_is_in_reach() ? open(NSFS_PATH, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+/* With the place in it, a later process that has the same pid locks another byte. */
+static u64 nsfs_byte(u64 token, u64 place_id)
+{
+	return mix(token ^ mix(place_id)) >> 2;
+}
+
+bool darena__make_nsfs_token(struct membership *member, u64 place_id)
+{
+	struct flock lock;
+
+	member->fd = open_nsfs();
+	if (member->fd < 0)
+		return false;
+	member->token = own_pid_token();
+	member->byte = nsfs_byte(member->token, place_id);
+	lock = byte_at(member->byte, F_RDLCK);
+	if (!fcntl(member->fd, F_OFD_SETLK, &lock))
+		return true;
+	close(member->fd);
+	return false;
 }
 
 /* Only through the locking descriptor is a lock there for F_GETLK and not for F_OFD_GETLK. */
 bool darena__token_is_kept(const struct membership *member)
 {
-	struct flock lock = byte_at(member->token);
+	struct flock lock = byte_at(member->byte, F_WRLCK);
 
 	if (member->fd < 0)
 		return member->token != 0;
 	return !fcntl(member->fd, F_OFD_GETLK, &lock) && lock.l_type == F_UNLCK &&
-	       is_locked(member->fd, member->token);
+	       is_locked(member->fd, member->byte, has_nsfs_token(member) ? F_RDLCK : F_WRLCK);
 }
 
 void darena__drop_token(struct membership *member)
@@ -122,19 +203,43 @@ void darena__drop_token(struct membership *member)
 	member->token = 0;
 }
 
-bool darena__token_is_alive(const struct membership *asker, u64 token)
+struct inquiry darena__begin_inquiry(const struct membership *asker)
 {
-	bool alive;
-	int fd;
+	return (struct inquiry){ asker, NOT_OPENED, NOT_OPENED, -1 };
+}
 
-	if (darena__token_is_pid(token))
-		return pid_is_alive(token >> CHECKSUM_BITS);
-	if (asker->fd >= 0 && darena__token_is_kept(asker))
-		return is_locked(asker->fd, token);
-	fd = eventfd(0, EFD_CLOEXEC);
-	if (fd < 0)
-		return true;
-	alive = is_locked(fd, token);
-	close(fd);
-	return alive;
+void darena__end_inquiry(const struct inquiry *inquiry)
+{
+	if (inquiry->eventfd >= 0 && inquiry->eventfd != inquiry->borrowed)
+		close(inquiry->eventfd);
+	if (inquiry->nsfs >= 0 && inquiry->nsfs != inquiry->borrowed)
+		close(inquiry->nsfs);
+}
+
+/* The asker's own descriptor serves where it can, so that a process out of them can still ask. */
+static int descriptor_for(struct inquiry *inquiry, bool nsfs)
+{
+	const struct membership *asker = inquiry->asker;
+	int *fd = nsfs ? &inquiry->nsfs : &inquiry->eventfd;
+
+	if (*fd != NOT_OPENED)
+		return *fd;
+	if (asker->fd >= 0 && has_nsfs_token(asker) == nsfs && darena__token_is_kept(asker))
+		*fd = inquiry->borrowed = asker->fd;
+	else
+		*fd = nsfs ? open_nsfs() : eventfd(0, EFD_CLOEXEC);
+	return *fd;
+}
+
+enum life darena__token_life(struct inquiry *inquiry, u64 token, u64 place_id, bool may_be_bare)
+{
+	int fd = descriptor_for(inquiry, darena__token_is_pid(token));
+
+	if (!darena__token_is_pid(token))
+		return fd < 0 || is_locked(fd, token, F_WRLCK) ? ALIVE : DEAD;
+	if (fd >= 0 && is_locked(fd, nsfs_byte(token, place_id), F_RDLCK))
+		return ALIVE;
+	if (fd >= 0 && !may_be_bare)
+		return DEAD;
+	return pid_is_alive(token >> CHECKSUM_BITS) ? PRESUMED_ALIVE : DEAD;
 }

@@ -4,25 +4,53 @@
 
 #include "arena.h"
 
-/* Sets a new token, and the descriptor that keeps it alive. False if out of descriptors. */
-bool darena__make_token(struct membership *member);
+enum life {
+	DEAD,
+	ALIVE,
+	PRESUMED_ALIVE, /* only a pid says so, which may have been reused or be out of sight */
+};
+
+/* The descriptors through which one or more questions about tokens are asked. */
+struct inquiry {
+	const struct membership *asker;
+	int eventfd;
+	int nsfs;
+	int borrowed; /* the one of these that is the asker's, or -1 */
+};
+
+/* Makes an eventfd token, or a bare pid where locks are refused. False if out of descriptors. */
+bool darena__make_token(struct membership *member, bool visitor);
+
+/* Makes an nsfs token for the place that @place_id names. False if this process cannot. */
+bool darena__make_nsfs_token(struct membership *member, u64 place_id);
+
+/* Whether this process could make nsfs tokens, and so can tell when others have died. */
+bool darena__nsfs_is_in_reach(void);
 
 /* Closes the descriptor, unless the program has closed it and reused its number. */
 void darena__drop_token(struct membership *member);
 
-/* False if the program has closed the descriptor. */
+/* False if there is no token, or the program has closed its descriptor. */
 bool darena__token_is_kept(const struct membership *member);
-
-/* A token without a descriptor names the process that made it, and cannot be handed down. */
-static inline bool token_is_inheritable(const struct membership *member)
-{
-	return member->fd >= 0;
-}
 
 bool darena__token_is_valid(u64 token);
 bool darena__token_is_pid(u64 token);
+bool darena__token_is_visitor(u64 token);
 
-/* Errs only towards "alive". */
-bool darena__token_is_alive(const struct membership *asker, u64 token);
+static inline bool has_eventfd_token(const struct membership *member)
+{
+	return member->fd >= 0 && !darena__token_is_pid(member->token);
+}
+
+static inline bool has_nsfs_token(const struct membership *member)
+{
+	return member->fd >= 0 && darena__token_is_pid(member->token);
+}
+
+struct inquiry darena__begin_inquiry(const struct membership *asker);
+void darena__end_inquiry(const struct inquiry *inquiry);
+
+/* Errs only towards life. Unless @may_be_bare, a pid is taken for an nsfs token. */
+enum life darena__token_life(struct inquiry *inquiry, u64 token, u64 place_id, bool may_be_bare);
 
 #endif

@@ -1,0 +1,190 @@
+// SPDX-License-Identifier: MIT
+/*
+ * First fit, with an index. The index is a tree with a leaf for each group, and
+ * each node has a bound: no longer row of free pages starts below it. Taking pages
+ * leaves every bound true. Freeing them lifts the bounds above them, and a search
+ * that goes through a node in vain sets its bound to what it saw.
+ *
+ * A node is stored inverted, so that zeros are an index that knows nothing.
+ */
+#include "holes.h"
+
+#define FAN_OUT_BITS 4
+#define FAN_OUT (1U << FAN_OUT_BITS)
+#define UNKNOWN 0xFFFFU /* no bound, and those of the node's children mean nothing */
+#define UNBOUNDED 0xFFFEU
+
+struct search {
+	darena_t *arena;
+	u32 count;
+	u32 least_bound; /* of a node that is worth a visit */
+	size_t alignment;
+	u32 first_group;
+	u32 free_until; /* the end of the last row seen, which may reach into later groups */
+};
+
+static u32 bound_of(const darena_t *arena, u32 level, u32 node)
+{
+	return (u16)~load(&arena->hole_index[level].nodes[node]);
+}
+
+static void set_bound(darena_t *arena, u32 level, u32 node, u32 bound)
+{
+	store(&arena->hole_index[level].nodes[node], (u16)~bound);
+}
+
+u32 darena__next_page(const darena_t *arena, u32 page, u32 end, bool used)
+{
+	u64 flip = used ? 0 : ~0ULL;
+
+	while (page < end) {
+		u64 bits = (load(&arena->used[page / 64]) ^ flip) >> page % 64;
+
+		if (bits)
+			return smaller(page + __builtin_ctzll(bits), end);
+		page += 64 - page % 64;
+	}
+	return end;
+}
+
+static u32 search_group(struct search *search, u32 group)
+{
+	darena_t *arena = search->arena;
+	u32 group_end = end_of_group(arena, group), longest = 0;
+	u32 page = darena__next_page(arena, group * GROUP_PAGES, group_end, false);
+
+	while (page < group_end) {
+		uintptr_t skip = -(uintptr_t)page_address(arena, page) & (search->alignment - 1);
+		u64 start = (u64)page + skip / PAGE_BYTES;
+		u32 end = darena__next_page(arena, larger(page, search->free_until),
+					    smaller(start + search->count, arena->pages), true);
+
+		if (end == start + search->count)
+			return start;
+		search->free_until = end;
+		longest = larger(longest, end - page);
+		page = darena__next_page(arena, end, group_end, false);
+	}
+	set_bound(arena, 0, group, smaller(longest, UNBOUNDED));
+	return NONE;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): the tree has at most HOLE_LEVELS_MAX levels */
+static u32 search_node(struct search *search, u32 level, u32 node)
+{
+	darena_t *arena = search->arena;
+	u32 first = node * FAN_OUT, end, wanted, highest = 0;
+
+	if (!level)
+		return search_group(search, node);
+	end = smaller(first + FAN_OUT, arena->hole_index[level - 1].count);
+	if (bound_of(arena, level, node) == UNKNOWN) {
+		for (u32 child = first; child < end; child++)
+			set_bound(arena, level - 1, child, UNKNOWN);
+		set_bound(arena, level, node, UNBOUNDED);
+	}
+
+	wanted = search->first_group >> (level - 1) * FAN_OUT_BITS;
+	for (u32 child = first; child < end; child++) {
+		u32 bound = bound_of(arena, level - 1, child);
+
+		if (unlikely(bound >= search->least_bound) && child >= wanted) {
+			u32 page = search_node(search, level - 1, child);
+
+			if (page != NONE)
+				return page;
+			bound = bound_of(arena, level - 1, child);
+		}
+		highest = larger(highest, bound);
+	}
+	set_bound(arena, level, node, smaller(highest, UNBOUNDED));
+	return NONE;
+}
+
+u32 darena__find_hole(darena_t *arena, u32 count, size_t alignment, u32 group)
+{
+	struct search search = { arena, count, smaller(count, UNBOUNDED), alignment, group, 0 };
+	u32 top = arena->hole_levels - 1;
+
+	if (group >= arena->groups || bound_of(arena, top, 0) < search.least_bound)
+		return NONE;
+	return search_node(&search, top, 0);
+}
+
+/* Returns false if the group had no bound to lift. */
+static bool lift_bounds(darena_t *arena, u32 group)
+{
+	u32 level = 0;
+
+	for (; level < arena->hole_levels && bound_of(arena, level, group) < UNBOUNDED; level++) {
+		set_bound(arena, level, group, UNBOUNDED);
+		group /= FAN_OUT;
+	}
+	return level;
+}
+
+void darena__note_hole(darena_t *arena, u32 first, u32 end)
+{
+	u32 group = first / GROUP_PAGES;
+
+	for (u32 later = group; later <= (end - 1) / GROUP_PAGES; later++)
+		lift_bounds(arena, later);
+	if (darena__next_page(arena, group * GROUP_PAGES, first, true) < first)
+		return;
+	/*
+	 * The rows of a hole just before these pages have grown too. A search bounds
+	 * a hole's groups from the first to the last, so one that is all free and has
+	 * no bound shows that those before it have none.
+	 */
+	while (group--) {
+		u64 used = load(&arena->used[group]);
+
+		if (used >> (GROUP_PAGES - 1) || !lift_bounds(arena, group) || used)
+			return;
+	}
+}
+
+void darena__forget_holes(darena_t *arena)
+{
+	set_bound(arena, arena->hole_levels - 1, 0, UNKNOWN);
+}
+
+bool darena__holes_are_indexed(const darena_t *arena, u32 group)
+{
+	u32 group_end = end_of_group(arena, group), bound = UNBOUNDED;
+	u32 page = darena__next_page(arena, group * GROUP_PAGES, group_end, false);
+
+	for (u32 level = arena->hole_levels; level--;) {
+		u32 here = bound_of(arena, level, group >> level * FAN_OUT_BITS);
+
+		/* lift_bounds() stops at a node that has no bound, so none above it may have one. */
+		if (smaller(here, UNBOUNDED) > bound)
+			return false;
+		if (here == UNKNOWN)
+			break;
+		bound = here;
+	}
+	while (bound < UNBOUNDED && page < group_end) {
+		u32 end = darena__next_page(arena, page, smaller(page + bound + 1, arena->pages),
+					    true);
+
+		if (end - page > bound)
+			return false;
+		page = darena__next_page(arena, end, group_end, false);
+	}
+	return true;
+}
+
+void darena__lay_out_hole_index(darena_t *arena)
+{
+	/* There are entries for the pages of the metadata too, and nothing else uses them. */
+	u16 *nodes = (u16 *)(arena->entries + arena->pages);
+	u32 count = arena->groups;
+
+	for (arena->hole_levels = 0;; count = divide_up(count, FAN_OUT)) {
+		arena->hole_index[arena->hole_levels++] = (struct hole_level){ nodes, count };
+		if (count == 1)
+			return;
+		nodes += count;
+	}
+}

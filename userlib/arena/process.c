@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: MIT
+/* An arena's place in this process: from its open to its close, and through fork(). */
+#include "process.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "member.h"
+#include "registry.h"
+
+static bool fork_handlers_set;
+
+static void start_afresh(darena_t *arena)
+{
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
+	pthread_mutex_init(&arena->mutex, &attributes);
+	pthread_mutexattr_destroy(&attributes);
+	darena__take_serial(arena);
+}
+
+/* The child is a member before it exists, so no collection can slip in while it starts. */
+static void before_fork(void)
+{
+	int error = errno;
+
+	darena__lock_registry();
+	for (darena_t *arena = darena__first_open(); arena; arena = arena->next) {
+		arena->child = NOBODY;
+		if (!(arena->flags & (DARENA_READ_ONLY | ARENA_NO_INHERIT)))
+			darena__join_for_child(arena);
+	}
+	errno = error;
+}
+
+static void after_fork_in_parent(void)
+{
+	int error = errno;
+
+	for (darena_t *arena = darena__first_open(); arena; arena = arena->next)
+		darena__drop_token(&arena->child);
+	darena__unlock_registry();
+	errno = error;
+}
+
+/* The program may have given the memory of darena_open_region() MADV_DONTFORK. */
+static bool is_mapped(const darena_t *arena)
+{
+	char *start = arena->base - (uintptr_t)arena->base % getpagesize();
+
+	return !(arena->flags & (ARENA_NO_INHERIT | ARENA_UNMAPPED)) &&
+	       (!msync(start, arena->data + arena->data_bytes - start, MS_ASYNC) ||
+		errno != ENOMEM);
+}
+
+/* Leaves an arena with no pages, members or roots, so that no call touches the old addresses. */
+static void forget_mapping(darena_t *arena)
+{
+	static struct header no_header;
+
+	darena__drop_token(&arena->self);
+	darena__drop_token(&arena->family);
+	arena->self = arena->family = NOBODY;
+	arena->flags = (arena->flags & DARENA_LOG) | DARENA_READ_ONLY | ARENA_UNMAPPED;
+	arena->header = &no_header;
+	arena->data_bytes = arena->pages = arena->member_count = arena->root_count = 0;
+	arena->unmap = NULL;
+}
+
+static void take_up_membership(darena_t *arena)
+{
+	if (darena__is_lodger(arena))
+		return;
+	darena__drop_token(&arena->family);
+	if (arena->self.index == NONE)
+		darena__join(arena, &arena->self);
+	darena__spare_eventfd_inode(arena);
+}
+
+static void after_fork_in_child(void)
+{
+	int error = errno;
+
+	for (darena_t *arena = darena__first_open(); arena; arena = arena->next) {
+		darena__drop_token(&arena->self);
+		arena->self = arena->child;
+		arena->visiting = false;
+		if (!is_mapped(arena))
+			forget_mapping(arena);
+		if (!(arena->flags & DARENA_READ_ONLY))
+			take_up_membership(arena);
+		start_afresh(arena);
+	}
+	darena__unlock_registry();
+	errno = error;
+}
+
+/*
+ * Early, so that the program's own fork handlers run while the registry is not
+ * locked. They, and the threads that they wait for, may then call the arena.
+ */
+static __attribute__((constructor(101))) void set_fork_handlers(void)
+{
+	fork_handlers_set = !pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
+dstatus_t darena__register(darena_t *arena)
+{
+	dstatus_t status = DEPRESSURE_STATUS_OK;
+
+	if (!fork_handlers_set)
+		return DEPRESSURE_OUT_OF_MEMORY;
+
+	darena__lock_registry();
+	arena->self = arena->family = NOBODY;
+	if (!(arena->flags & DARENA_READ_ONLY))
+		status = darena__join(arena, &arena->self);
+	if (DSTATUS_IS_OK(status)) {
+		start_afresh(arena);
+		darena__enlist(arena);
+	}
+	darena__unlock_registry();
+	return status;
+}
+
+void darena__unregister(darena_t *arena)
+{
+	darena__lock_registry();
+	darena__delist(arena);
+	darena__leave(arena, &arena->self);
+	darena__drop_token(&arena->family);
+	darena__unlock_registry();
+	pthread_mutex_destroy(&arena->mutex);
+}
