@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Tests of the module and the library, which run in the guest.
 
-PACKAGES += libcmocka-dev libxxhash-dev
+PACKAGES += libcmocka-dev liburing-dev libxxhash-dev
 FULL_PACKAGES += gcc-i686-linux-gnu libc6-dev-i386-cross
 
 CMOCKA_LIBS ?= -lcmocka

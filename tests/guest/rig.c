@@ -37,15 +37,6 @@ static struct board *board;
 static u64 seed;
 static __thread u64 random_state;
 
-void rig_add(const char *name, void (*body)(void), const char *parameters, bool once)
-{
-	if (test_count + 2 > TESTS_MAX)
-		abort();
-	tests[test_count++] = (struct test){ name, body, parameters, 0 };
-	if (&rig_on_both_stores && !once)
-		tests[test_count++] = (struct test){ name, body, parameters, DHEAP_ELASTIC };
-}
-
 void skip_test(const char *why)
 {
 	printf("# skipped: %s\n", why);
@@ -57,6 +48,19 @@ static const char *setting(const char *name, const char *fallback)
 	const char *value = getenv(name);
 
 	return value && *value ? value : fallback;
+}
+
+void rig_add(const char *name, void (*body)(void), const char *parameters, enum rig_store store)
+{
+	bool on_both = store == RIG_EITHER && &rig_on_both_stores;
+	const char *wanted = setting("STORE", "both");
+
+	if (test_count + 2 > TESTS_MAX)
+		abort();
+	if (on_both ? strcmp(wanted, "elastic") != 0 : store != RIG_ELASTIC)
+		tests[test_count++] = (struct test){ name, body, parameters, 0 };
+	if (on_both ? strcmp(wanted, "block") != 0 : store == RIG_ELASTIC)
+		tests[test_count++] = (struct test){ name, body, parameters, DHEAP_ELASTIC };
 }
 
 unsigned int scaled(unsigned int when_short, unsigned int when_full)
@@ -244,22 +248,13 @@ static int unlink_heap(const struct dmemory_heap_info *heap, void *unused)
 	return 0;
 }
 
-static bool is_all_free(void)
-{
-	struct dmemory_stats stats;
-
-	assert_ok(dmemory_collect(0));
-	stats = stats_now();
-	return stats.free_slots == stats.total_slots && !stats.elastic_reserved;
-}
-
 static void everything_comes_back(void)
 {
 	struct dmemory_stats stats;
 
 	detach_mounts();
 	assert_ok(dmemory_list(unlink_heap, NULL));
-	WAIT_UNTIL(is_all_free());
+	WAIT_UNTIL(DSTATUS_IS_OK(dmemory_collect(0)) && stores_are_empty());
 	stats = stats_now();
 	assert_int_equal(stats.heap_count, 0);
 	assert_int_equal(stats.elastic_count, 0);
@@ -307,14 +302,6 @@ static void run_isolated(void **state)
 		skip();
 }
 
-static bool is_chosen(const struct test *test)
-{
-	const char *store = setting("STORE", "both");
-
-	return !fnmatch(setting("TEST_FILTER", "*"), test->name, 0) &&
-	       strcasecmp(store, test->store_flag ? "block" : "elastic") != 0;
-}
-
 int main(void)
 {
 	static char names[TESTS_MAX][128];
@@ -328,7 +315,7 @@ int main(void)
 	for (size_t i = 0; i < test_count; i++) {
 		snprintf(names[i], sizeof(names[i]), "%s%s", tests[i].name,
 			 tests[i].store_flag ? " (elastic)" : "");
-		if (is_chosen(&tests[i]))
+		if (!fnmatch(setting("TEST_FILTER", "*"), tests[i].name, 0))
 			chosen[count++] = (struct CMUnitTest){
 				.name = names[i],
 				.test_func = run_isolated,

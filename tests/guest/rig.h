@@ -40,31 +40,42 @@
 #define POINTER(pointer) ((u64)(uintptr_t)(pointer))
 #define DUMP_PATH "/sys/kernel/debug/dmemory/dump"
 
-void rig_add(const char *name, void (*body)(void), const char *parameters, bool once);
+enum rig_store {
+	RIG_EITHER,
+	RIG_BLOCK,
+	RIG_ELASTIC,
+};
 
-#define RIG_TEST(name, parameters, once)                          \
+void rig_add(const char *name, void (*body)(void), const char *parameters, enum rig_store store);
+
+#define RIG_TEST(name, parameters, store)                         \
 	static void name(void);                                   \
 	static __attribute__((constructor)) void add_##name(void) \
 	{                                                         \
-		rig_add(#name, name, parameters, once);           \
+		rig_add(#name, name, parameters, store);          \
 	}                                                         \
 	static void name(void)
 
 /* NULL for @parameters leaves the module unloaded. Unless they set scan_ms, LHGC never scans. */
-#define TEST_WITH(name, parameters) RIG_TEST(name, parameters, false)
+#define TEST_WITH(name, parameters) RIG_TEST(name, parameters, RIG_EITHER)
 #define TEST(name) TEST_WITH(name, "")
 #define QUICK "scan_ms=2 idle_scans=5"
 
 /*
- * A program that says ON_BOTH_STORES runs each test a second time, in which
- * create() makes elastic heaps. A BLOCK_TEST is about slots, and is left out then.
+ * create() makes heaps in the running test's store. For a TEST that is the block;
+ * but in a program that says ON_BOTH_STORES, it runs once for each store in $STORE.
+ * A BLOCK_TEST or an ELASTIC_TEST is about its own store, and always runs once.
  */
 extern const bool rig_on_both_stores;
 #define ON_BOTH_STORES const bool rig_on_both_stores = true
-#define BLOCK_TEST_WITH(name, parameters) RIG_TEST(name, parameters, true)
+#define BLOCK_TEST_WITH(name, parameters) RIG_TEST(name, parameters, RIG_BLOCK)
 #define BLOCK_TEST(name) BLOCK_TEST_WITH(name, "")
+#define ELASTIC_TEST_WITH(name, parameters) RIG_TEST(name, parameters, RIG_ELASTIC)
+#define ELASTIC_TEST(name) ELASTIC_TEST_WITH(name, "")
 /* The flag that picks the running test's store: 0 or DHEAP_ELASTIC. */
 extern u32 store_flag;
+/* What the block's counters show of @amount. */
+#define IN_BLOCK(amount) (store_flag ? 0 : (amount))
 
 #define assert_status(call, name) \
 	assert_string_equal(dmemory_strstatus(call), dmemory_strstatus(DEPRESSURE_##name))
@@ -165,6 +176,8 @@ void assert_pattern(D_HEAP_POINTER heap, u64 seed);
 
 dh_heap_stat_t stat_of(D_HEAP_POINTER heap);
 struct dmemory_stats stats_now(void);
+/* Whether every slot is free, and nothing is reserved outside the block. */
+bool stores_are_empty(void);
 /* The listing's entry for @id; its id is 0 if there is none. */
 struct dmemory_heap_info info_by_id(u64 id);
 struct dmemory_heap_info info_of(D_HEAP_POINTER heap);

@@ -138,6 +138,13 @@ struct dmemory_stats stats_now(void)
 	return stats;
 }
 
+bool stores_are_empty(void)
+{
+	struct dmemory_stats stats = stats_now();
+
+	return stats.free_slots == stats.total_slots && !stats.elastic_reserved;
+}
+
 static int keep_if_wanted(const struct dmemory_heap_info *heap, void *context)
 {
 	struct dmemory_heap_info *wanted = context;

@@ -3,58 +3,13 @@
 #include <sys/fsuid.h>
 #include <sys/syscall.h>
 
-#include "rig.h"
+#include "rig_faults.h"
 
 #define WRITTEN (300 * 1024)
-#define ANY_CODE "0"
-#define MODULE_CODE "0xffffffffa0000000" /* where x86-64 puts modules */
 
-static int fail_nth, device;
+static int device;
 static D_HEAP_POINTER private_heap, named_heap;
 static u8 buffer[WRITTEN];
-
-static void set_injector(const char *injector, const char *knob, const char *value)
-{
-	char path[96];
-
-	snprintf(path, sizeof(path), "/sys/kernel/debug/%s/%s", injector, knob);
-	assert_int_equal(write_file(path, value), 0);
-}
-
-/* Faults hit only calls that have code at or above @lowest_caller on their stack. */
-static void enable_injection(const char *lowest_caller)
-{
-	static const char *const injectors[] = { "failslab", "fail_page_alloc", "fail_usercopy" };
-
-	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR);
-	if (fail_nth < 0)
-		skip_test("this kernel has no fault injection");
-	for (size_t i = 0; i < COUNT(injectors); i++) {
-		set_injector(injectors[i], "verbose", "0");
-		set_injector(injectors[i], "stacktrace-depth", "32");
-		set_injector(injectors[i], "require-start", lowest_caller);
-	}
-	set_injector("failslab", "ignore-gfp-wait", "N");
-	set_injector("fail_page_alloc", "ignore-gfp-wait", "N");
-	set_injector("fail_page_alloc", "ignore-gfp-highmem", "N");
-	set_injector("fail_page_alloc", "min-order", "0");
-	/* Or else the fault might go to a page fault of the test itself. */
-	assert_int_equal(mlockall(MCL_CURRENT | MCL_FUTURE), 0);
-}
-
-/* Runs @operation with its @nth chance to fail taken. Returns false if it had fewer. */
-static bool inject(unsigned int nth, long (*operation)(void), int *error)
-{
-	char text[16];
-	bool injected;
-
-	assert_true(pwrite(fail_nth, text, snprintf(text, sizeof(text), "%u", nth), 0) > 0);
-	*error = operation() < 0 ? errno : 0;
-	injected = pread(fail_nth, text, sizeof(text), 0) > 0 && text[0] == '0';
-	do {
-	} while (pwrite(fail_nth, "0", 1, 0) < 0);
-	return injected;
-}
 
 #define CALL(name, type, ...) ioctl(device, DMEMORY_IOC_##name, &(struct type){ __VA_ARGS__ })
 #define OPERATION(name, call)  \
