@@ -28,6 +28,9 @@ MODULE_SOURCES := Kbuild dkms.conf $(wildcard module/*.[ch] module/*/*.[ch]) $(U
 UDEV_RULE = $(SYSTEMDIR)/udev/rules.d/60-dmemory.rules
 SYSUSERS = $(SYSTEMDIR)/sysusers.d/dmemory.conf
 MODULES_LOAD = $(SYSTEMDIR)/modules-load.d/dmemory.conf
+SHM_UNIT = $(SYSTEMDIR)/systemd/system/dmemory-shm.service
+# What "systemctl enable" makes. Only the administrator does that.
+SHM_UNIT_LINK := /etc/systemd/system/sysinit.target.wants/dmemory-shm.service
 MODULE_OPTIONS := /etc/modprobe.d/dmemory.conf
 
 DIST_NAME := dmemory-$(VERSION)
@@ -120,6 +123,7 @@ install-module: need-module
 	@$(INSTALL_DATA) debian/system/udev.rules "$(DESTDIR)$(UDEV_RULE)"
 	@$(INSTALL_DATA) debian/system/sysusers.conf "$(DESTDIR)$(SYSUSERS)"
 	@$(INSTALL_DATA) debian/system/modules-load.conf "$(DESTDIR)$(MODULES_LOAD)"
+	@$(INSTALL_DATA) debian/system/dmemory-shm.service "$(DESTDIR)$(SHM_UNIT)"
 	@test -e "$(DESTDIR)$(MODULE_OPTIONS)" || \
 		$(INSTALL_DATA) debian/system/modprobe.conf "$(DESTDIR)$(MODULE_OPTIONS)"
 	@$(call on_this_system,PATH="$$PATH:/usr/sbin" groupadd --system --force dmemory)
@@ -136,7 +140,7 @@ uninstall-userlib: need-prefix
 		$(call staged,$(BINDIR),$(DMEMCTL)) "$(DESTDIR)$(COMPLETION)"
 	@$(call each,remove_page,$(MAN_PAGES))
 	@$(call remove_if_empty,$(call staged,$(INCLUDEDIR),dmemory) $(call staged,$(LIBDIR),pkgconfig) \
-		$(call staged,$(MANDIR),man1 man3 man4) \
+		$(call staged,$(MANDIR),man1 man3 man4 man5) \
 		$(call staged,$(DATADIR)/bash-completion,completions) \
 		$(call staged,$(DATADIR),bash-completion))
 	@$(ldconfig)
@@ -145,7 +149,8 @@ uninstall-module:
 	@$(call on_this_system,debian/system/need.sh control)
 	@$(call on_this_system,debian/system/running-kernel.sh unload)
 	@$(if $(DESTDIR),rm -rf "$(DKMS_STAGE)",debian/system/dkms.sh remove)
-	@rm -f "$(DESTDIR)$(UDEV_RULE)" "$(DESTDIR)$(SYSUSERS)" "$(DESTDIR)$(MODULES_LOAD)"
+	@rm -f "$(DESTDIR)$(UDEV_RULE)" "$(DESTDIR)$(SYSUSERS)" "$(DESTDIR)$(MODULES_LOAD)" \
+		"$(DESTDIR)$(SHM_UNIT)" "$(DESTDIR)$(SHM_UNIT_LINK)"
 	@$(call remove_if_empty,$(call staged,$(SYSTEMDIR),sysusers.d))
 	@if grep -qs '^[[:space:]]*[^#[:space:]]' "$(DESTDIR)$(MODULE_OPTIONS)"; then \
 		echo "Keeping your settings in $(DESTDIR)$(MODULE_OPTIONS)"; \

@@ -28,6 +28,7 @@ userlib_needs_no_headers() {
 install_and_uninstall() {
 	"${make[@]}" install "DESTDIR=$stage" PREFIX=/opt/dm
 	ls "$stage"/usr/src/dmemory-*/dkms.conf "$stage"/etc/{sysusers,modules-load}.d/dmemory.conf
+	[ "$(ls "$stage/etc/systemd/system")" = dmemory-shm.service ]
 	"${make[@]}" uninstall "DESTDIR=$stage" PREFIX=/opt/dm
 	prints_nothing files_in "$stage"
 }
