@@ -5,8 +5,21 @@
 # Prints the kernels to build the module for, or fails and names the headers
 # that are missing. Without arguments these are the running kernel and the newer
 # ones that have headers. In a chroot, whose kernels are not running, they are
-# all that have headers.
+# all that have headers. Of these it skips those that are too old, and says so.
 set -eu
+
+# As BUILD_EXCLUSIVE_KERNEL in dkms.conf.
+is_supported() {
+	printf '%s\n' 6.1 "$1" | sort -CV && return
+	echo "Skipping kernel $1: dmemory needs Linux 6.1 or later." >&2
+	return 1
+}
+
+supported() {
+	for kernel; do
+		! is_supported "$kernel" || echo "$kernel"
+	done
+}
 
 has_headers() {
 	[ -e "/lib/modules/$1/build/Makefile" ]
@@ -33,6 +46,13 @@ elif installed | grep -qxF "$running"; then
 	required=$running optional=$(installed | awk -v k="$running" 'newer; $0 == k { newer = 1 }')
 else
 	required='' optional=$(installed)
+fi
+
+# shellcheck disable=SC2086 # Lists.
+required=$(supported $required) optional=$(supported $optional)
+if [ -z "$required$optional" ] && [ -n "$*$(installed)" ]; then
+	echo "No dmemory module was built." >&2
+	exit 1
 fi
 
 for kernel in $required; do

@@ -94,11 +94,36 @@ lint_packages() {
 		'lintian --pedantic --display-info --fail-on error,warning,info ./*.changes'
 }
 
+# Kernels for which no build would succeed.
+ancient=(5.10.0-30-amd64 6.0.0-6-amd64)
+add_ancient_kernels() {
+	local kernel
+	for kernel in "${ancient[@]}"; do
+		mkdir -p "$root/lib/modules/$kernel/build/include"
+		echo 'this is no makefile' >"$root/lib/modules/$kernel/build/Makefile"
+	done
+}
+
 install_packages() {
-	inside /srv/clone/build/deb sh -c 'apt-get -y --no-install-recommends install ./*.deb'
+	add_ancient_kernels
+	inside /srv/clone/build/deb sh -c 'apt-get -y --no-install-recommends install ./*.deb' \
+		>"$work/apt.log" 2>&1 || { cat "$work/apt.log" && false; }
 	has_module "$version" "$old" "$new"
 	says "dmemctl $version" inside / dmemctl --version
 	says dmemory: inside / getent group dmemory
+}
+
+ancient_kernels_are_skipped() {
+	local kernel
+	says 'install ok installed' inside / dpkg-query --status dmemory-dkms
+	for kernel in "${ancient[@]}"; do
+		grep -F "Skipping kernel $kernel: dmemory needs Linux 6.1 or later." "$work/apt.log"
+		inside / /etc/kernel/header_postinst.d/dkms "$kernel"
+		prints_nothing inside / dkms status -k "$kernel"
+		refuses 'No dmemory module was built' inside /srv/clone debian/system/kernels.sh "$kernel"
+	done
+	diff <(inside /srv/clone debian/system/kernels.sh) <(printf '%s\n' "$old" "$new")
+	rm -r "${ancient[@]/#/$root/lib/modules/}"
 }
 
 purge_packages() {
@@ -118,8 +143,8 @@ install_without_headers() {
 	move_headers build hidden "$old" "$new"
 	refuses "install the package linux-headers-$new" inside /srv/clone make install
 	move_headers hidden build "$old" "$new"
-	refuses 'install the package linux-headers-6.0-none' \
-		inside /srv/clone make install KVER=6.0-none
+	refuses 'install the package linux-headers-6.2-none' \
+		inside /srv/clone make install KVER=6.2-none
 	no_trace
 }
 
@@ -196,6 +221,7 @@ require "deb: make deb builds the packages" as_alice /srv/clone make deb
 check "deb: lintian has nothing to say" lint_packages
 check "deb: the changelog must have dkms.conf's version" other_version_in_changelog
 require "deb: DKMS builds and signs for two kernels, each with its vermagic" install_packages
+require "deb: kernels before 6.1 are skipped, and it says so" ancient_kernels_are_skipped
 check "deb: make install leaves the package's module alone" \
 	refuses dmemory-dkms inside /srv/clone make install
 [ "$scope" = packages ] || use_in_guest deb "$old"

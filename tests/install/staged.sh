@@ -82,6 +82,19 @@ help_lists_real_targets() {
 	done
 }
 
+dkms_and_the_scripts_agree_on_old_kernels() {
+	local kernel pattern
+	pattern=$(sed -n 's/^BUILD_EXCLUSIVE_KERNEL="\(.*\)"/\1/p' dkms.conf)
+	for kernel in 4.19.0-none 5.15.0-none 6.0.19-none; do
+		[[ ! $kernel =~ $pattern ]] || return
+		refuses 'needs Linux 6.1 or later' debian/system/kernels.sh "$kernel"
+	done
+	for kernel in 6.1-none 6.1.0-none 6.10.0-none 7.0.0-none 10.0.0-none; do
+		[[ $kernel =~ $pattern ]] || return
+		refuses 'No headers for' debian/system/kernels.sh "$kernel"
+	done
+}
+
 check "install-userlib needs no kernel headers, and works under any prefix" userlib_needs_no_headers
 check "uninstall removes all that install staged" install_and_uninstall
 check "settings in modprobe.d outlive install and uninstall" settings_are_kept
@@ -92,6 +105,8 @@ check "missing libraries are named" refuses 'libkmod-dev libsmartcols-dev libjan
 	env PKG_CONFIG_LIBDIR=/none PKG_CONFIG_PATH= "${make[@]}" install-userlib "DESTDIR=$stage"
 check "make dist works from a tarball too" tarball_makes_itself
 check "DKMS gets every source file of the module" module_sources_are_whole
+check "DKMS and make install agree on which kernels are too old" \
+	dkms_and_the_scripts_agree_on_old_kernels
 check "make clean reaches every folder of the module" clean_leaves_only_sources
 check "make help lists targets that exist" help_lists_real_targets
 all_passed
