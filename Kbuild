@@ -1,8 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
 obj-m := dmemory.o
-dmemory-y := $(addprefix module/, block.o collect.o compact.o create.o device.o dump.o export.o \
-	heap.o hold.o holder.o idle.o info.o io.o lhgc.o main.o name.o owner.o pages.o params.o \
-	query.o reclaim.o runs.o scan.o stats.o trace.o)
+dmemory-y := module/main.o module/params.o
+dmemory-y += $(addprefix module/dev/, calls.o debugfs.o device.o dump.o export.o query.o watchfd.o)
+dmemory-y += $(addprefix module/lhgc/, scan.o thread.o)
+dmemory-y += $(addprefix module/block/, arrange.o block.o choose.o claim.o compact.o map.o move.o \
+	room.o runs.o search.o store.o survey.o)
+dmemory-y += $(addprefix module/elastic/, limit.o pages.o store.o)
+dmemory-y += $(addprefix module/core/, access.o collect.o create.o event.o exports.o heap.o \
+	history.o hold.o holder.o info.o inherit.o io.o linger.o listen.o lock.o name.o owner.o \
+	pseudofs.o queue.o reclaim.o resize.o settings.o share.o signal.o state.o stats.o trace.o \
+	watch.o)
 
 dmemory-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
 ccflags-y := -I$(src)/uapi -I$(src)/module -DDMEMORY_VERSION='"$(dmemory-version)"'
@@ -11,5 +18,7 @@ ccflags-y := -I$(src)/uapi -I$(src)/module -DDMEMORY_VERSION='"$(dmemory-version
 dmemory-probe = $(shell grep -q $(1) $(srctree)/include/linux/$(2) && echo -D$(3))
 dmemory-has := $(call dmemory-probe,vm_flags_set,mm.h,HAVE_VM_FLAGS_SET) \
 	$(call dmemory-probe,hrtimer_setup,hrtimer.h,HAVE_HRTIMER_SETUP) \
-	$(call dmemory-probe,'simple_setattr.*struct mnt_idmap',fs.h,HAVE_SETATTR_IDMAP)
+	$(call dmemory-probe,'simple_setattr.*struct mnt_idmap',fs.h,HAVE_SETATTR_IDMAP) \
+	$(call dmemory-probe,'generic_fillattr.*u32',fs.h,HAVE_FILLATTR_MASK) \
+	$(call dmemory-probe,copy_splice_read,fs.h,HAVE_COPY_SPLICE_READ)
 ccflags-y += $(dmemory-has)

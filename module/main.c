@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* dmemory: memory that cleans up after itself. Locking is described in block.h. */
+/* dmemory: memory that cleans up after itself. Locking is described in core/lock.h. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/module.h>
 
-#include "block.h"
-#include "collect.h"
-#include "device.h"
-#include "dump.h"
-#include "heap.h"
-#include "lhgc.h"
-#include "owner.h"
-#include "params.h"
+#include "block/store.h"
+#include "core/history.h"
+#include "core/reclaim.h"
+#include "dev/debugfs.h"
+#include "dev/device.h"
+#include "elastic/store.h"
+#include "lhgc/thread.h"
 
 /* In order of start. The device is last, since it can be opened at once. */
 static const struct part {
@@ -20,8 +19,10 @@ static const struct part {
 	void (*exit)(void);
 } parts[] = {
 	{ "the block", dm_block_init, dm_block_exit },
+	{ "elastic heaps", dm_elastic_init, dm_elastic_exit },
+	{ "the heaps", dm_heaps_init, dm_reclaim_all },
 	{ "the lhgc thread", dm_lhgc_start, dm_lhgc_stop },
-	{ "the dump in debugfs", dm_dump_init, dm_dump_exit },
+	{ "the dump in debugfs", dm_debugfs_init, dm_debugfs_exit },
 	{ "/dev/dmemory", dm_device_init, dm_device_exit },
 };
 
@@ -29,6 +30,8 @@ static void unwind(size_t started)
 {
 	while (started--)
 		parts[started].exit();
+	dm_history_exit();
+	dm_owners_exit();
 }
 
 static int __init dmemory_init(void)
@@ -42,16 +45,12 @@ static int __init dmemory_init(void)
 			return err;
 		}
 	}
-	pr_info("%u MiB in %u slots\n", dm_params.size_mb, dm_block.header->total_slots);
 	return 0;
 }
 
 static void __exit dmemory_exit(void)
 {
 	unwind(ARRAY_SIZE(parts));
-	dm_heaps_exit();
-	dm_collect_exit();
-	dm_owners_exit();
 }
 
 module_init(dmemory_init);

@@ -9,20 +9,11 @@
 #include <linux/sysfs.h>
 #include <dmemory/records.h>
 
-#include "lhgc.h"
-#include "params.h"
+#include "core/settings.h"
+#include "lhgc/thread.h"
 
 #define VALUE_MAX 32
 #define CHOICES 3
-
-struct dm_params dm_params = {
-	.size_mb = DHMB_SIZE / SZ_1M,
-	.scan_ms = 1000,
-	.idle_scans = 300,
-	.idle_policy = DMEMORY_IDLE_PRESSURE,
-	.fit = DMEMORY_FIT_BEST,
-	.user_quota_pct = 100,
-};
 
 /* A parameter is one of @choices, or without them a number from @min to @max. */
 struct rule {
@@ -84,12 +75,12 @@ static int get_param(char *buffer, const struct kernel_param *param)
 
 static const struct kernel_param_ops ops = { .set = set_param, .get = get_param };
 
-static struct rule size_mb_rule = { .value = &dm_params.size_mb, .min = 1, .max = SZ_16M };
+static struct rule size_mb_rule = { .value = &dm_settings.size_mb, .min = 1, .max = SZ_16M };
 module_param_cb(size_mb, &ops, &size_mb_rule, 0444);
 MODULE_PARM_DESC(size_mb, "Size of the block in MiB (default 16)");
 
 static struct rule scan_ms_rule = {
-	.value = &dm_params.scan_ms,
+	.value = &dm_settings.scan_ms,
 	.min = 1,
 	.max = UINT_MAX,
 	.changed = dm_lhgc_interval_changed,
@@ -97,13 +88,13 @@ static struct rule scan_ms_rule = {
 module_param_cb(scan_ms, &ops, &scan_ms_rule, 0644);
 MODULE_PARM_DESC(scan_ms, "Milliseconds between LHGC scans (default 1000)");
 
-static struct rule idle_scans_rule = { .value = &dm_params.idle_scans, .max = UINT_MAX };
+static struct rule idle_scans_rule = { .value = &dm_settings.idle_scans, .max = UINT_MAX };
 module_param_cb(idle_scans, &ops, &idle_scans_rule, 0644);
 MODULE_PARM_DESC(idle_scans,
 		 "Scans without use after which a heap is idle; 0: never (default 300)");
 
 static struct rule idle_policy_rule = {
-	.value = &dm_params.idle_policy,
+	.value = &dm_settings.idle_policy,
 	.choices[DMEMORY_IDLE_PRESSURE] = "pressure",
 	.choices[DMEMORY_IDLE_ALWAYS] = "always",
 	.choices[DMEMORY_IDLE_NEVER] = "never",
@@ -112,7 +103,7 @@ module_param_cb(idle_policy, &ops, &idle_policy_rule, 0644);
 MODULE_PARM_DESC(idle_policy, "When LHGC takes an idle heap: pressure (default), always or never");
 
 static struct rule fit_rule = {
-	.value = &dm_params.fit,
+	.value = &dm_settings.fit,
 	.choices[DMEMORY_FIT_FIRST] = "first",
 	.choices[DMEMORY_FIT_BEST] = "best",
 	.choices[DMEMORY_FIT_WORST] = "worst",
@@ -120,6 +111,12 @@ static struct rule fit_rule = {
 module_param_cb(fit, &ops, &fit_rule, 0644);
 MODULE_PARM_DESC(fit, "Which free run a new heap gets: first, best (default) or worst");
 
-static struct rule quota_rule = { .value = &dm_params.user_quota_pct, .min = 1, .max = 100 };
+static struct rule quota_rule = { .value = &dm_settings.user_quota_pct, .min = 1, .max = 100 };
 module_param_cb(user_quota_pct, &ops, &quota_rule, 0644);
-MODULE_PARM_DESC(user_quota_pct, "Percent of the slots that one user may have (default 100)");
+MODULE_PARM_DESC(user_quota_pct,
+		 "Percent of the slots, and of elastic_max_mb, for one user (default 100)");
+
+static struct rule elastic_max_rule = { .value = &dm_settings.elastic_max_mb, .max = SZ_1G };
+module_param_cb(elastic_max_mb, &ops, &elastic_max_rule, 0644);
+MODULE_PARM_DESC(elastic_max_mb,
+		 "MiB that elastic heaps and files may reserve (default: half of RAM)");

@@ -35,11 +35,17 @@
  * @count: for SIGNALED, how many signals this stands for; else 1
  * @capacity: as in struct dh_heap_stat, just after the event
  * @uid: the owner
- * @pid: for HOLDER_GONE, that process, if it is in the reader's pid namespace; else 0
+ * @pid: for HOLDER_GONE, that process; else see @command. 0 outside the reader's namespace.
  * @reason: for COLLECTED, DMEMORY_REASON_*; else 0
  * @slot: as in struct dh_heap_stat
  * @slots: as in struct dh_heap_stat
  * @from_slot: for MOVED, where it was; else 0
+ * @device_major: for a file that was COLLECTED, as in struct dmemory_heap_info; else 0
+ * @device_minor: see @device_major
+ * @time_ns: with DHEAP_WATCH_LIFECYCLE, when it happened, by CLOCK_REALTIME. It is 0
+ *	without, and for NAMED, UNNAMED and OVERFLOW.
+ * @command: beside @time_ns, and with @pid, the thread that caused it,
+ *	unless that is another user's and the watcher lacks CAP_SYS_ADMIN; else empty
  * @source: NUL-terminated, and any bytes: escape it before printing
  * @name: likewise; empty without a name. For a file that was COLLECTED, its path.
  */
@@ -55,6 +61,10 @@ struct dh_heap_event {
 	__u32 slot;
 	__u32 slots;
 	__u32 from_slot;
+	__u32 device_major;
+	__u32 device_minor;
+	__u64 time_ns;
+	char command[16];
 	char source[DHEAP_SOURCE_MAX];
 	char name[DHEAP_NAME_MAX + 1];
 };

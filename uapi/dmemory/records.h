@@ -80,7 +80,7 @@ struct dh_heap_stat {
 #define DMEMORY_KEPT_GROUP 10U /* its creator's process group is not empty */
 #define DMEMORY_KEPT_LINGER 11U /* the mount's linger time is not over */
 
-#define DMEMORY_LINKS_MAX 64
+#define DMEMORY_LINKS_MAX 16
 
 #define DMEMORY_INFO_PIDS 16
 

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DMEMORY_BLOCK_COMPACT_H
+#define DMEMORY_BLOCK_COMPACT_H
+
+#include <linux/types.h>
+#include <linux/wait.h>
+
+/*
+ * What LHGC does for the block. Any user can cause such work, and LHGC's time is
+ * charged to nobody, so it rests in between.
+ */
+
+/* The queue to sleep on, and whether there is work. */
+wait_queue_head_t *dm_block_work_queue(void);
+bool dm_block_has_work(void);
+
+/* Serves one create, or makes one pass that was asked for. Returns whether that was of use. */
+bool dm_block_work(void);
+
+/* Has LHGC pack all heaps towards the start, and waits. Sets @moved to how many moved meanwhile. */
+int dm_block_compact(u32 *moved);
+
+#endif

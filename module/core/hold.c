@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Holds: what ties holders to heaps. */
+#include <linux/slab.h>
+#include <dmemory/ioctl.h>
+
+#include "core/event.h"
+#include "core/hold.h"
+#include "core/reclaim.h"
+#include "core/state.h"
+
+static_assert(sizeof(struct dm_own_hold) <= DM_HOLD_BYTES);
+
+static struct dm_hold *find_inherited(struct dm_holder *holder, u64 generation)
+{
+	u32 low = 0, high = holder->inherited_count;
+
+	while (low < high) {
+		u32 middle = (low + high) / 2;
+		struct dm_hold *hold = &holder->inherited[middle];
+
+		if (hold->generation == generation)
+			return hold->holder ? hold : NULL;
+		if (hold->generation < generation)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return NULL;
+}
+
+struct dm_hold *dm_hold_lookup(struct dm_holder *holder, u64 generation)
+{
+	struct rb_node *node = holder->own.rb_root.rb_node;
+
+	while (node) {
+		struct dm_hold *hold = dm_hold_of_node(node);
+
+		if (hold->generation == generation)
+			return hold;
+		node = hold->generation < generation ? node->rb_left : node->rb_right;
+	}
+	return find_inherited(holder, generation);
+}
+
+struct dm_hold *dm_hold_find_locked(struct dm_holder *holder, u64 generation)
+{
+	struct dm_hold *hold = dm_hold_lookup(holder, generation);
+
+	dm_assert_locked();
+	if (!hold)
+		return ERR_PTR(-ESTALE);
+	return dm_hold_is_collected_locked(hold) ? ERR_PTR(-EIDRM) : hold;
+}
+
+struct dm_own_hold *dm_hold_alloc(u32 flags)
+{
+	struct dm_own_hold *own = kmalloc(sizeof(*own), GFP_KERNEL_ACCOUNT);
+
+	if (own) {
+		own->hold.read_only = flags & DHEAP_READ_ONLY;
+		own->hold.no_inherit = flags & DHEAP_NO_INHERIT;
+		own->hold.inherited = false;
+	}
+	return own;
+}
+
+int dm_hold_check_limit_locked(const struct dm_holder *holder)
+{
+	if (holder->held >= DMEMORY_HOLDS_MAX)
+		return -EMFILE;
+	return dm_owner_may_hold_locked(holder->charged, 1) ? 0 : -ENOMEM;
+}
+
+void dm_hold_add_locked(struct dm_holder *holder, struct dm_own_hold *own, struct dm_heap *heap,
+			u64 generation, struct dh_heap *handle)
+{
+	struct rb_node *newest = rb_first_cached(&holder->own);
+	struct dm_hold *hold = &own->hold;
+
+	dm_assert_locked();
+	hold->generation = generation;
+	hold->heap = heap;
+	hold->holder = holder;
+	hlist_add_head(&hold->link, &heap->holds);
+	heap->holders++;
+	heap->own_holds++;
+	/* The process that left last may be back, after an exec. */
+	heap->last_gone = 0;
+	holder->held++;
+	holder->charged->holds++;
+
+	spin_lock(&holder->lock);
+	rb_link_node(&own->node, newest, newest ? &newest->rb_left : &holder->own.rb_root.rb_node);
+	rb_insert_color_cached(&own->node, &holder->own, true);
+	spin_unlock(&holder->lock);
+
+	handle->slot = heap->position;
+	handle->magic = DHEAP_MAGIC;
+	handle->generation = generation;
+}
+
+/* Another copy of @hold, which would be its neighbour; or NULL. */
+static struct dm_hold *copy_of(struct dm_hold *hold)
+{
+	struct dm_hold *other = hlist_entry_safe(hold->link.next, struct dm_hold, link);
+
+	if (other && other->generation == hold->generation)
+		return other;
+	if (hold->heap->holds.first == &hold->link)
+		return NULL;
+	other = container_of(hold->link.pprev, struct dm_hold, link.next);
+	return other->generation == hold->generation ? other : NULL;
+}
+
+static void sharer_leaves(struct dm_heap *heap)
+{
+	heap->sharer = copy_of(heap->sharer);
+	if (!heap->sharer)
+		dm_event_locked(heap, DHEAP_EVENT_SHARER_GONE);
+}
+
+/* Takes @hold off its heap's list, or off that of the collected holds. */
+static __always_inline void unlist(struct dm_holder *holder, struct dm_hold *hold, bool closed)
+{
+	struct dm_heap *heap = hold->heap;
+
+	if (unlikely(!heap)) {
+		list_del(&hold->collected);
+		holder->collected_count--;
+		return;
+	}
+	if (unlikely(heap->sharer == hold))
+		sharer_leaves(heap);
+	hlist_del(&hold->link);
+	holder->held--;
+	if (!--heap->holders)
+		dm_heap_last_holder_left_locked(heap, closed);
+}
+
+static void end_hold_locked(struct dm_hold *hold, bool closed)
+{
+	struct dm_holder *holder = hold->holder;
+
+	/* Out of the table first: a call that finds a hold on a DEAD heap blames LHGC. */
+	spin_lock(&holder->lock);
+	holder->recent[hold->generation % DM_RECENT_HOLDS] = NULL;
+	hold->holder = NULL;
+	if (!hold->inherited)
+		rb_erase_cached(&dm_hold_to_own(hold)->node, &holder->own);
+	spin_unlock(&holder->lock);
+
+	unlist(holder, hold, closed);
+	if (hold->inherited)
+		return;
+	if (hold->heap)
+		hold->heap->own_holds--;
+	holder->charged->holds--;
+	kfree(dm_hold_to_own(hold));
+}
+
+int dm_hold_close(struct dm_holder *holder, u64 generation)
+{
+	struct dm_heap *heap = NULL;
+	struct dm_hold *hold;
+	int err = -ESTALE;
+
+	dm_lock();
+	hold = dm_hold_lookup(holder, generation);
+	if (hold) {
+		err = dm_hold_is_collected_locked(hold) ? -EIDRM : 0;
+		heap = err ? NULL : dm_heap_get(hold->heap);
+		end_hold_locked(hold, true);
+	}
+	dm_unlock();
+	dm_reclaim_and_put(heap);
+	return err;
+}
+
+int dm_hold_pin(struct dm_holder *holder, u64 generation, bool pinned)
+{
+	struct dm_hold *hold;
+
+	dm_lock();
+	hold = dm_hold_find_locked(holder, generation);
+	if (!IS_ERR(hold)) {
+		hold->heap->pinned = pinned;
+		dm_heap_restart_ageing_locked(hold->heap);
+	}
+	dm_unlock();
+	return PTR_ERR_OR_ZERO(hold);
+}
+
+void dm_hold_list_as_collected_locked(struct dm_hold *hold)
+{
+	struct dm_holder *holder = hold->holder;
+
+	list_add_tail(&hold->collected, &holder->collected);
+	if (++holder->collected_count > DMEMORY_COLLECTED_MAX)
+		end_hold_locked(list_first_entry(&holder->collected, struct dm_hold, collected),
+				false);
+}
+
+void dm_holds_revoke(struct dm_heap *heap)
+{
+	unsigned int steps = 0;
+
+	dm_lock();
+	while (!hlist_empty(&heap->holds)) {
+		struct dm_hold *hold = hlist_entry(heap->holds.first, struct dm_hold, link);
+
+		unlist(hold->holder, hold, false);
+		spin_lock(&hold->holder->lock);
+		hold->heap = NULL;
+		spin_unlock(&hold->holder->lock);
+		dm_hold_list_as_collected_locked(hold);
+		dm_relock_if_due(&steps);
+	}
+	dm_unlock();
+}
+
+/* A copy that no child took, as after a fork() that failed, was never a process's. */
+static bool is_missed_locked(const struct dm_holder *holder)
+{
+	return dm_watches_listening && holder->adopted;
+}
+
+/* Ends the next few inherited holds. Returns a heap that died of it, with a reference, or NULL. */
+static struct dm_heap *abandon_inherited_locked(struct dm_holder *holder, u32 *next)
+{
+	struct dm_hold *hold = holder->inherited + *next;
+	struct dm_hold *end = hold + min_t(u32, holder->inherited_count - *next, DM_CHUNK_ITEMS);
+	bool missed = is_missed_locked(holder);
+	struct dm_heap *dead = NULL;
+
+	for (; hold < end; hold++) {
+		struct dm_heap *heap = hold->heap;
+
+		if (!hold->holder)
+			continue;
+		if (unlikely(missed) && heap)
+			dm_event_holder_gone_locked(heap, holder->pid);
+		unlist(holder, hold, false);
+		if (heap && unlikely(!heap->holders) && heap->state == DM_HEAP_DEAD) {
+			dead = dm_heap_get(heap);
+			end = hold + 1;
+		}
+	}
+	*next = end - holder->inherited;
+	return dead;
+}
+
+/* Oldest first, which is the order in which LHGC will take the orphans. */
+static bool abandon_oldest_own(struct dm_holder *holder)
+{
+	struct dm_heap *heap = NULL;
+	struct dm_hold *hold;
+	bool found;
+
+	dm_lock();
+	hold = dm_hold_of_node(rb_last(&holder->own.rb_root));
+	found = hold;
+	if (found) {
+		heap = hold->heap ? dm_heap_get(hold->heap) : NULL;
+		if (heap && dm_watches_listening)
+			dm_event_holder_gone_locked(heap, holder->pid);
+		end_hold_locked(hold, false);
+	}
+	dm_unlock();
+	dm_reclaim_and_put(heap);
+	return found;
+}
+
+void dm_holds_abandon(struct dm_holder *holder)
+{
+	for (u32 next = 0; next < holder->inherited_count;) {
+		struct dm_heap *dead;
+
+		dm_lock();
+		dead = abandon_inherited_locked(holder, &next);
+		dm_unlock();
+		dm_reclaim_and_put(dead);
+		cond_resched();
+	}
+	while (abandon_oldest_own(holder))
+		cond_resched();
+	dm_lock();
+	holder->charged->holds -= holder->inherited_room;
+	dm_unlock();
+	kvfree(holder->inherited);
+}

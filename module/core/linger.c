@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Linger times. */
+#include <linux/hrtimer.h>
+#include <dmemory/records.h>
+
+#include "core/linger.h"
+#include "core/lock.h"
+
+/* Under dm_lock(). */
+static struct timerqueue_head deadlines;
+
+void dm_linger_start_locked(struct dm_name *name)
+{
+	u64 linger_ms = min_t(u64, name->linger_ms, KTIME_MAX / NSEC_PER_MSEC);
+
+	dm_assert_locked();
+	name->deadline.expires = ktime_add_safe(ktime_get(), ms_to_ktime(linger_ms));
+	timerqueue_add(&deadlines, &name->deadline);
+}
+
+void dm_linger_stop_locked(struct dm_name *name)
+{
+	dm_assert_locked();
+	timerqueue_del(&deadlines, &name->deadline);
+}
+
+u64 dm_linger_left_locked(const struct dm_name *name)
+{
+	s64 left;
+
+	dm_assert_locked();
+	if (name->linger_ms == DHEAP_LINGER_FOREVER)
+		return DHEAP_LINGER_FOREVER;
+	left = ktime_sub(name->deadline.expires, ktime_get());
+	return left > 0 ? DIV_ROUND_UP_ULL(left, NSEC_PER_MSEC) : 0;
+}
+
+struct dm_name *dm_linger_over_locked(void)
+{
+	struct timerqueue_node *first = timerqueue_getnext(&deadlines);
+	struct dm_name *name = first ? container_of(first, struct dm_name, deadline) : NULL;
+
+	dm_assert_locked();
+	return name && !dm_linger_left_locked(name) ? name : NULL;
+}

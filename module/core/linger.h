@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DMEMORY_CORE_LINGER_H
+#define DMEMORY_CORE_LINGER_H
+
+/* The clocks of the names whose heaps linger. All of these need dm_lock(). */
+
+#include "core/name.h"
+
+void dm_linger_start_locked(struct dm_name *name);
+void dm_linger_stop_locked(struct dm_name *name);
+
+/* Milliseconds left, rounded up, or DHEAP_LINGER_FOREVER. */
+u64 dm_linger_left_locked(const struct dm_name *name);
+
+/* A name whose time is over, or NULL. */
+struct dm_name *dm_linger_over_locked(void);
+
+#endif

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The lock over the bookkeeping, and how long walks give way. */
+#include "core/lock.h"
+
+/* A waiter's processor may not be running at all, so the wait for it has an end. */
+#define GIVE_WAY_SPINS 1000
+
+__cacheline_aligned_in_smp DEFINE_SPINLOCK(dm_spinlock);
+atomic_t dm_lock_waiters;
+
+/*
+ * In a virtual machine spinlocks are often unfair: a walk that only unlocked and
+ * locked would win each time, and shut everybody out until its end.
+ */
+void dm_relock(void) __must_hold(&dm_spinlock)
+{
+	dm_unlock();
+	cond_resched();
+	for (int spins = 0; spins < GIVE_WAY_SPINS && atomic_read(&dm_lock_waiters); spins++)
+		cpu_relax();
+	dm_lock();
+}

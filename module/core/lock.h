@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DMEMORY_CORE_LOCK_H
+#define DMEMORY_CORE_LOCK_H
+
+/*
+ * Locking, outermost first:
+ *
+ * lhgc_lock (mutex, lhgc/thread.c), watch->read_lock (mutex)
+ *	One scan or compaction at a time; one reader of a watch at a time.
+ *
+ * sb->s_umount, a directory's i_rwsem, a file's i_rwsem (the VFS's)
+ *	LHGC only tries them.
+ *
+ * heap->data_lock (rwsem)
+ *	A heap's bytes, capacity, alloc_head and place, and its inode. User copies
+ *	run under it, so it may stay taken for ever: callers wait killably, LHGC
+ *	only tries it, and mmap and page faults never take it.
+ *
+ * mapping->invalidate_lock (the page cache's; inside mmap_lock)
+ *	Shared to add pages to an elastic heap, and exclusive to remove them.
+ *
+ * dm_lock() (spinlock)
+ *	All other bookkeeping: room, lists, names, holds, watches and counters.
+ *	Nothing is wiped or copied under it, and reads and writes do not take it.
+ *
+ * holder->lock (spinlock)
+ *	A holder's table of holds. Changes take dm_lock() too, so either lock is
+ *	enough to look a hold up.
+ *
+ * Lifetimes: holds and open files keep a heap alive, heap->calls keeps its
+ * bytes, and heap->refs keeps only its struct.
+ *
+ * A function whose name ends in _locked is called under dm_lock(), and never
+ * lets go of it. Only the function that took the lock does.
+ */
+
+#include <linux/atomic.h>
+#include <linux/sched.h>
+#include <linux/sizes.h>
+#include <linux/spinlock.h>
+
+/* How much is done between two chances for others to run. */
+#define DM_CHUNK_BYTES SZ_256K
+#define DM_CHUNK_PAGES 512
+#define DM_CHUNK_ITEMS 256
+
+extern spinlock_t dm_spinlock;
+extern atomic_t dm_lock_waiters;
+
+static __always_inline void dm_lock(void) __acquires(&dm_spinlock)
+{
+	bool waits = spin_is_locked(&dm_spinlock);
+
+	if (unlikely(waits))
+		atomic_inc(&dm_lock_waiters);
+	spin_lock(&dm_spinlock);
+	if (unlikely(waits))
+		atomic_dec(&dm_lock_waiters);
+}
+
+static __always_inline void dm_unlock(void) __releases(&dm_spinlock)
+{
+	spin_unlock(&dm_spinlock);
+}
+
+#define dm_assert_locked() lockdep_assert_held(&dm_spinlock)
+
+/* Whether a walk that has done @steps since it took the lock should call dm_relock(). */
+static inline bool dm_should_relock(unsigned int steps)
+{
+	return steps >= DM_CHUNK_ITEMS || atomic_read(&dm_lock_waiters);
+}
+
+/* Unlocks, lets those who wait have the lock and the processor, and locks again. */
+void dm_relock(void) __must_hold(&dm_spinlock);
+
+/* dm_relock() if it is time, for a loop that needs nothing to stay put. Counts in @steps. */
+static inline void dm_relock_if_due(unsigned int *steps) __must_hold(&dm_spinlock)
+{
+	if (dm_should_relock(++*steps)) {
+		dm_relock();
+		*steps = 0;
+	}
+}
+
+#endif

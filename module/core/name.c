@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The table of names. */
+#include <linux/slab.h>
+#include <dmemory/layout.h>
+
+#include "core/lock.h"
+#include "core/name.h"
+
+static_assert(DHEAP_NAME_MAX <= U8_MAX);
+
+/* Under dm_lock(). */
+static struct rb_root names = RB_ROOT;
+
+struct dm_name *dm_name_alloc(const char *text)
+{
+	size_t length = strlen(text);
+	struct dm_name *name = kzalloc(struct_size(name, text, length + 1), GFP_KERNEL_ACCOUNT);
+
+	if (!name)
+		return NULL;
+	kref_init(&name->refs);
+	timerqueue_init(&name->deadline);
+	name->length = length;
+	memcpy(name->text, text, length);
+	return name;
+}
+
+struct dm_name *dm_name_get(struct dm_name *name)
+{
+	if (name)
+		kref_get(&name->refs);
+	return name;
+}
+
+static void free_name(struct kref *refs)
+{
+	kfree(container_of(refs, struct dm_name, refs));
+}
+
+void dm_name_put(struct dm_name *name)
+{
+	if (name)
+		kref_put(&name->refs, free_name);
+}
+
+static struct dm_name *to_name(const struct rb_node *node)
+{
+	return rb_entry_safe(node, struct dm_name, node);
+}
+
+static int compare_text(const void *text, const struct rb_node *node)
+{
+	return strcmp(text, rb_entry(node, struct dm_name, node)->text);
+}
+
+static bool name_less(struct rb_node *node, const struct rb_node *other)
+{
+	return compare_text(rb_entry(node, struct dm_name, node)->text, other) < 0;
+}
+
+void dm_name_add_locked(struct dm_name *name, struct dm_heap *heap)
+{
+	dm_assert_locked();
+	name->heap = heap;
+	rb_add(&name->node, &names, name_less);
+}
+
+void dm_name_remove_locked(struct dm_name *name)
+{
+	dm_assert_locked();
+	rb_erase(&name->node, &names);
+	name->heap = NULL;
+}
+
+struct dm_name *dm_name_find_locked(const char *text)
+{
+	dm_assert_locked();
+	return to_name(rb_find(text, &names, compare_text));
+}
+
+struct dm_name *dm_name_from_locked(const char *text)
+{
+	struct rb_node *node = names.rb_node, *found = NULL;
+
+	dm_assert_locked();
+	while (node) {
+		bool late_enough = compare_text(text, node) <= 0;
+
+		if (late_enough)
+			found = node;
+		node = late_enough ? node->rb_left : node->rb_right;
+	}
+	return to_name(found);
+}
+
+struct dm_name *dm_name_after_locked(const char *text)
+{
+	struct dm_name *name = dm_name_from_locked(text);
+
+	return name && !strcmp(name->text, text) ? to_name(rb_next(&name->node)) : name;
+}

@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Changing a heap's capacity. */
+#include <linux/fs.h>
+
+#include "core/collect.h"
+#include "core/io.h"
+#include "core/resize.h"
+
+static int resize(struct dm_heap *heap, u64 capacity)
+{
+	/* An export that could write the whole heap can write what it gains, too. */
+	bool all_used = READ_ONCE(heap->exports) && heap->header->alloc_head == heap->capacity;
+	int err;
+
+	/* heap->exports only rises under data_lock, so a zero holds. */
+	if (capacity < heap->capacity && READ_ONCE(heap->exports))
+		return -EBUSY;
+	err = heap->store->ops->resize(heap, capacity);
+	if (err)
+		return err;
+	if (heap->inode)
+		i_size_write(heap->inode, capacity);
+	if (all_used || heap->header->alloc_head > capacity) {
+		dm_io_set_used(heap, capacity);
+		heap->unhashed = true;
+	}
+	return 0;
+}
+
+static bool never_enough(void *unused)
+{
+	return false;
+}
+
+int dm_resize(struct dm_heap *heap, u64 capacity)
+{
+	int err;
+
+	if (!heap->store->ops->resize)
+		return -EOPNOTSUPP;
+	if (!capacity)
+		return -ERANGE;
+	/* The store cannot do this if it finds no room, since it would lock a second heap. */
+	dm_collect_until(heap->store, never_enough, NULL);
+	if (down_write_killable(&heap->data_lock))
+		return -EINTR;
+	err = resize(heap, capacity);
+	up_write(&heap->data_lock);
+	return err;
+}

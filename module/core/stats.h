@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DMEMORY_CORE_STATS_H
+#define DMEMORY_CORE_STATS_H
+
+#include <linux/ktime.h>
+#include <dmemory/records.h>
+
+/* Counters under dm_lock(). */
+extern struct dmemory_stats dm_stats;
+
+/* Where LHGC's totals are kept: the header that the first store lends. Under dm_lock(). */
+extern struct dh_heap_header *dm_totals;
+
+void dm_stats_add_pause(ktime_t duration);
+
+/* Fills in the counters, the pauses and the parameters. The stores have the rest. */
+int dm_stats_read(struct dmemory_stats *stats);
+
+#endif

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DMEMORY_ELASTIC_PAGES_H
+#define DMEMORY_ELASTIC_PAGES_H
+
+/*
+ * Bytes in the page cache of an inode that has no other home for them. Elastic
+ * heaps and the file system's files both keep theirs so.
+ */
+
+#include <linux/fs.h>
+#include <linux/uio.h>
+
+struct dm_pages;
+
+/**
+ * struct dm_pages_meter - for pages that are not reserved beforehand
+ * @charge: before pages are added; may refuse with -ENOSPC. Called without locks.
+ * @settle: after that, whether they then were added or not
+ */
+struct dm_pages_meter {
+	int (*charge)(struct dm_pages *pages, unsigned long count);
+	void (*settle)(struct dm_pages *pages, unsigned long count);
+};
+
+/**
+ * struct dm_pages - an inode's pages. They lie below its i_size, but for fallocate().
+ * @mapping: constant
+ * @meter: NULL if they are reserved. Changes only while the inode is empty.
+ * @small: no large folios
+ */
+struct dm_pages {
+	struct address_space *mapping;
+	const struct dm_pages_meter *meter;
+	bool small;
+};
+
+void dm_pages_init(struct dm_pages *pages, struct inode *inode);
+
+/* These copy all of the iterator, or fail. The caller keeps the size from shrinking in a write. */
+int dm_pages_read(struct dm_pages *pages, loff_t offset, struct iov_iter *to);
+int dm_pages_write(struct dm_pages *pages, loff_t offset, struct iov_iter *from);
+
+/* Adds every page of a range. If memory lacks, it returns -ENOMEM and nobody is killed. */
+int dm_pages_commit(struct dm_pages *pages, loff_t start, loff_t end);
+
+/* These three need the mapping's invalidate_lock, for writing if they remove pages. */
+void dm_pages_punch(struct dm_pages *pages, loff_t start, loff_t length);
+void dm_pages_set_size(struct dm_pages *pages, loff_t size);
+
+/* Zeroes the rest of the page in which the size ends, where a mapping may have written. */
+void dm_pages_clear_tail(struct dm_pages *pages);
+
+/* SEEK_DATA and SEEK_HOLE, for a file whose f_mapping has such pages. */
+loff_t dm_pages_seek(struct file *file, loff_t offset, int whence);
+
+/* The xxh64 of the first @size bytes. */
+u64 dm_pages_hash(struct dm_pages *pages, size_t size);
+
+void dm_pages_mmap(struct dm_pages *pages, struct vm_area_struct *vma);
+
+static inline u64 dm_pages_resident(const struct dm_pages *pages)
+{
+	return (u64)READ_ONCE(pages->mapping->nrpages) << PAGE_SHIFT;
+}
+
+#endif

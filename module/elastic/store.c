@@ -1,0 +1,316 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The store whose heaps take their own pages from the kernel.
+ *
+ * Each heap has an inode on a file system that user space never sees; its exported
+ * files borrow only the mapping. So that file system need not hold the module, and
+ * heaps that merely linger do not prevent an unload.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/mount.h>
+#include <linux/pagemap.h>
+#include <linux/pseudo_fs.h>
+#include <dmemory/ioctl.h>
+
+#include "core/collect.h"
+#include "core/create.h"
+#include "core/state.h"
+#include "elastic/limit.h"
+#include "elastic/pages.h"
+#include "elastic/store.h"
+
+/**
+ * struct elastic_heap - a heap of this store
+ * @heap: its room is what it has reserved of the limit
+ * @pages: constant until it is FREED. The inode's size is the capacity.
+ * @commit: constant: DHEAP_COMMIT
+ * @header: what heap->header points to
+ */
+struct elastic_heap {
+	struct dm_heap heap;
+	struct dm_pages pages;
+	bool commit;
+	u64 header[DM_HEADER_SIZE / sizeof(u64)];
+};
+
+static struct vfsmount *mount;
+static struct dm_store store;
+static u32 heap_count;
+
+static struct elastic_heap *to_elastic(const struct dm_heap *heap)
+{
+	return container_of((struct dm_heap *)heap, struct elastic_heap, heap);
+}
+
+static struct dm_pages *pages_of(const struct dm_heap *heap)
+{
+	return &to_elastic(heap)->pages;
+}
+
+static u64 room_for(u64 capacity)
+{
+	return dm_limit_room_for(DIV_ROUND_UP_ULL(capacity, PAGE_SIZE));
+}
+
+/* A NEW heap's capacity says how much it is to reserve. */
+static bool try_reserve(void *context)
+{
+	struct dm_heap *heap = context;
+
+	return !dm_limit_set_room_locked(heap, room_for(heap->capacity));
+}
+
+static int reserve(struct dm_heap *heap, u64 capacity)
+{
+	u64 left = 0;
+	kuid_t uid;
+	int err;
+
+	dm_lock();
+	err = dm_limit_set_room_locked(heap, room_for(capacity));
+	if (err)
+		left = dm_limit_left_locked(heap->owner, &err);
+	uid = heap->owner->uid;
+	dm_unlock();
+	if (err)
+		pr_info_ratelimited(
+			"%s for an elastic heap of %llu bytes for uid %u: %llu bytes free\n",
+			err == -EDQUOT ? "no quota" : "no room", capacity,
+			from_kuid(&init_user_ns, uid), left * SZ_1K);
+	return err;
+}
+
+static int reserve_new(struct dm_heap *heap, u64 capacity)
+{
+	bool reserved;
+
+	heap->capacity = capacity;
+	dm_lock();
+	reserved = try_reserve(heap);
+	dm_unlock();
+	if (likely(reserved) || dm_collect_until(&store, try_reserve, heap))
+		return 0;
+	return reserve(heap, capacity);
+}
+
+static void keep_room(struct dm_heap *heap, u64 room)
+{
+	dm_lock();
+	dm_limit_force_room_locked(heap, room);
+	dm_unlock();
+}
+
+static int make_pages(struct elastic_heap *elastic, const struct dm_creation *creation)
+{
+	struct inode *inode = new_inode(mount->mnt_sb);
+	int err;
+
+	if (!inode)
+		return -ENOMEM;
+	inode->i_mode = S_IFREG;
+	inode->i_flags = S_PRIVATE;
+	inode->i_size = creation->capacity;
+	dm_pages_init(&elastic->pages, inode);
+	elastic->pages.small = creation->flags & DHEAP_SMALL_PAGES;
+	elastic->commit = creation->flags & DHEAP_COMMIT;
+	err = elastic->commit ? dm_pages_commit(&elastic->pages, 0, creation->capacity) : 0;
+	if (err)
+		iput(inode);
+	return err;
+}
+
+static int fill_and_finish(struct dm_heap *heap, struct dm_creation *creation)
+{
+	int err = make_pages(to_elastic(heap), creation);
+
+	if (err)
+		return err;
+	heap->header = (void *)to_elastic(heap)->header;
+	dm_lock();
+	err = dm_hold_check_limit_locked(creation->holder);
+	if (!err)
+		dm_creation_finish_locked(creation, heap, heap->room);
+	dm_unlock();
+	if (err)
+		iput(pages_of(heap)->mapping->host);
+	return err;
+}
+
+static bool is_possible(u64 capacity)
+{
+	return capacity <= min_t(u64, MAX_LFS_FILESIZE, SSIZE_MAX) - PAGE_SIZE;
+}
+
+static int elastic_create(struct dm_creation *creation)
+{
+	struct dm_heap *heap;
+	int err;
+
+	if (!is_possible(creation->capacity))
+		return -ERANGE;
+	heap = dm_heap_alloc(sizeof(struct elastic_heap), &store, creation->owner);
+	if (!heap)
+		return -ENOMEM;
+	err = reserve_new(heap, creation->capacity) ?: fill_and_finish(heap, creation);
+	if (err) {
+		keep_room(heap, 0);
+		dm_heap_put(heap);
+	}
+	return err;
+}
+
+/* A page that a pipe or a device still has is simply left to it. */
+static void elastic_release(struct dm_heap *heap)
+{
+	struct address_space *mapping = pages_of(heap)->mapping;
+
+	truncate_inode_pages(mapping, 0);
+	dm_lock();
+	dm_limit_force_room_locked(heap, 0);
+	dm_heap_change_locked(heap, DM_FREED);
+	dm_unlock();
+	iput(mapping->host);
+}
+
+/* Nobody sees the new size before all of it is there. */
+static int grow(struct dm_heap *heap, u64 capacity)
+{
+	int err = reserve(heap, capacity);
+
+	if (!err && to_elastic(heap)->commit)
+		err = dm_pages_commit(pages_of(heap), heap->capacity, capacity);
+	return err;
+}
+
+static int elastic_resize(struct dm_heap *heap, u64 capacity)
+{
+	struct dm_pages *pages = pages_of(heap);
+	int err = is_possible(capacity) ? 0 : -ERANGE;
+
+	if (!err && capacity > heap->capacity)
+		err = grow(heap, capacity);
+	if (err)
+		capacity = heap->capacity;
+
+	/* After a failure, this drops the pages that a commit has added past the end. */
+	filemap_invalidate_lock(pages->mapping);
+	dm_pages_set_size(pages, capacity);
+	filemap_invalidate_unlock(pages->mapping);
+
+	dm_lock();
+	/* A large folio that somebody has pinned cannot be split, and stays whole. */
+	dm_limit_force_room_locked(heap, room_for(max(capacity, dm_pages_resident(pages))));
+	dm_heap_resized_locked(heap, capacity);
+	dm_unlock();
+	return err;
+}
+
+static int elastic_read(struct dm_heap *heap, size_t offset, struct iov_iter *to)
+{
+	if (offset + iov_iter_count(to) > heap->capacity)
+		return -ERANGE;
+	return dm_pages_read(pages_of(heap), offset, to);
+}
+
+static int elastic_write(struct dm_heap *heap, size_t offset, struct iov_iter *from)
+{
+	if (offset + iov_iter_count(from) > heap->capacity)
+		return -EFBIG;
+	return dm_pages_write(pages_of(heap), offset, from);
+}
+
+static u64 elastic_hash(struct dm_heap *heap, size_t size)
+{
+	return dm_pages_hash(pages_of(heap), size);
+}
+
+static u64 elastic_resident(const struct dm_heap *heap)
+{
+	return dm_pages_resident(pages_of(heap));
+}
+
+static struct address_space *elastic_mapping(struct dm_heap *heap)
+{
+	return pages_of(heap)->mapping;
+}
+
+static int elastic_mmap(struct dm_heap *heap, struct vm_area_struct *vma)
+{
+	dm_pages_mmap(pages_of(heap), vma);
+	return 0;
+}
+
+static void elastic_punch(struct dm_heap *heap, loff_t start, loff_t length)
+{
+	struct dm_pages *pages = pages_of(heap);
+	loff_t end;
+
+	/* Pages past the size are those of a growth that is under way. */
+	filemap_invalidate_lock(pages->mapping);
+	end = PAGE_ALIGN(i_size_read(pages->mapping->host));
+	if (start < end)
+		dm_pages_punch(pages, start, min(length, end - start));
+	filemap_invalidate_unlock(pages->mapping);
+}
+
+static const struct dm_store_ops ops = {
+	.create = elastic_create,
+	.resident = elastic_resident,
+	.read = elastic_read,
+	.write = elastic_write,
+	.hash = elastic_hash,
+	.resize = elastic_resize,
+	.release = elastic_release,
+	.mapping = elastic_mapping,
+	.mmap = elastic_mmap,
+	.punch = elastic_punch,
+	.seek = dm_pages_seek,
+};
+
+/* Orphans go at once: while one waited for a scan, its cgroup would look for another victim. */
+static struct dm_store store = {
+	.ops = &ops,
+	.account = DM_ACCOUNT_ELASTIC,
+	.stat_flags = DHEAP_STAT_ELASTIC,
+	.collects_at_once = true,
+	.count = &heap_count,
+	.garbage = LIST_HEAD_INIT(store.garbage),
+};
+
+struct dm_store *dm_elastic_store(void)
+{
+	return &store;
+}
+
+void dm_elastic_add_stats_locked(struct dmemory_stats *stats)
+{
+	stats->elastic_reserved = dm_limit_taken_locked() * SZ_1K;
+	stats->elastic_count += heap_count;
+	stats->heap_count += heap_count;
+}
+
+static int init_fs_context(struct fs_context *context)
+{
+	return init_pseudo(context, DHBL_PATTERN) ? 0 : -ENOMEM;
+}
+
+static struct file_system_type fs_type = {
+	.name = "dmemory_pages",
+	.init_fs_context = init_fs_context,
+	.kill_sb = kill_anon_super,
+};
+
+int dm_elastic_init(void)
+{
+	dm_limit_init();
+	mount = kern_mount(&fs_type);
+	return PTR_ERR_OR_ZERO(mount);
+}
+
+void dm_elastic_exit(void)
+{
+	kern_unmount(mount);
+	/* The superblock and its inodes are freed after a grace period, and point to fs_type. */
+	rcu_barrier();
+}

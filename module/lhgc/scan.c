@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* One pass of LHGC over the heaps. */
+#include "core/collect.h"
+#include "core/hold.h"
+#include "core/pseudofs.h"
+#include "core/state.h"
+#include "core/stats.h"
+#include "lhgc/scan.h"
+
+#define HASH_BUDGET SZ_4M
+
+struct scan {
+	bool timed;
+	bool take_idle;
+	u64 tick;
+	size_t hash_budget;
+	u64 hash_next_time; /* the first heap that the budget did not cover */
+	struct dmemory_collect_report *report;
+};
+
+/* Hashing goes on from here, so that busy old heaps cannot use up every budget. */
+static u64 hash_from;
+
+static void age_locked(struct dm_heap *heap, const struct scan *scan)
+{
+	if (dm_heap_was_used(heap) || heap->exports) {
+		atomic_andnot(DM_CALLS_USED, &heap->calls);
+		heap->header->same_count = 0;
+		heap->used_at = get_jiffies_64();
+		return;
+	}
+	if (dm_heap_can_idle_locked(heap) && dm_holds_may_be_stopped_locked(heap, scan->tick))
+		return;
+	if (heap->header->same_count < U32_MAX)
+		heap->header->same_count++;
+}
+
+static bool should_hash(const struct dm_heap *heap, const struct scan *scan)
+{
+	return READ_ONCE(heap->unhashed) && !READ_ONCE(heap->inode) && heap->id >= hash_from &&
+	       !scan->hash_next_time;
+}
+
+static void hash(struct dm_heap *heap, struct scan *scan)
+{
+	size_t size;
+
+	if (!down_read_trylock(&heap->data_lock))
+		return;
+	size = heap->header ? min_t(u64, heap->header->alloc_head, DHEAP_BLOCK_DATA_SIZE) : 0;
+	if (size > scan->hash_budget) {
+		scan->hash_next_time = heap->id;
+	} else if (size && !heap->inode) {
+		scan->hash_budget -= size;
+		/* Writers are shut out, and no other reader of the heap sets these. */
+		WRITE_ONCE(heap->unhashed, false);
+		WRITE_ONCE(heap->header->last_hash, heap->store->ops->hash(heap, size));
+	}
+	up_read(&heap->data_lock);
+}
+
+/* What a heap needs done without the lock. */
+enum chore {
+	CHORE_NONE,
+	CHORE_COLLECT,
+	CHORE_TAKE_IDLE,
+	CHORE_VISIT,
+	CHORE_TIDY,
+};
+
+static enum chore look_at_locked(struct dm_heap *heap, const struct scan *scan)
+{
+	const struct dm_store_ops *ops = heap->store->ops;
+
+	heap->header->last_scan_tick = scan->tick;
+	if (heap->state == DM_HEAP_LINGERING)
+		dm_heap_expire_locked(heap);
+	if (heap->state >= DM_HEAP_ORPHAN)
+		return CHORE_COLLECT;
+	if (scan->timed)
+		age_locked(heap, scan);
+	if (scan->take_idle && dm_heap_is_idle_locked(heap))
+		return CHORE_TAKE_IDLE;
+	if (ops->needs_visit)
+		return ops->needs_visit(heap) ? CHORE_VISIT : CHORE_NONE;
+	return dm_pseudofs_may_detach(heap) || should_hash(heap, scan) ? CHORE_TIDY : CHORE_NONE;
+}
+
+static void do_chore(struct dm_heap *heap, enum chore chore, struct scan *scan)
+{
+	switch (chore) {
+	case CHORE_COLLECT:
+		dm_collect_garbage(heap, scan->report);
+		break;
+	case CHORE_TAKE_IDLE:
+		dm_collect_idle(heap, NULL, scan->report);
+		break;
+	case CHORE_VISIT:
+		heap->store->ops->visit(heap, scan->report);
+		break;
+	default:
+		dm_pseudofs_try_detach(heap);
+		if (should_hash(heap, scan))
+			hash(heap, scan);
+	}
+}
+
+static void run(struct scan *scan)
+{
+	unsigned int steps = 0;
+	struct dm_heap *heap;
+	u64 last;
+
+	scan->hash_budget = HASH_BUDGET;
+	scan->take_idle |= READ_ONCE(dm_settings.idle_policy) == DMEMORY_IDLE_ALWAYS;
+
+	dm_lock();
+	scan->tick = ++dm_totals->scan_tick;
+	last = dm_last_id;
+	for (heap = dm_heap_after_locked(0); heap && heap->id <= last;) {
+		enum chore chore = look_at_locked(heap, scan);
+		u64 id = heap->id;
+
+		if (chore == CHORE_NONE) {
+			heap = dm_heap_next_or_relock(heap, &steps);
+			continue;
+		}
+		dm_heap_get(heap);
+		dm_unlock();
+		do_chore(heap, chore, scan);
+		dm_heap_put(heap);
+		cond_resched();
+		dm_lock();
+		heap = dm_heap_after_locked(id);
+	}
+	dm_totals->gc_runs++;
+	dm_unlock();
+	hash_from = scan->hash_next_time;
+}
+
+void dm_scan_timed(void)
+{
+	struct scan scan = { .timed = true };
+
+	run(&scan);
+}
+
+void dm_scan_now(bool take_idle, struct dmemory_collect_report *report)
+{
+	struct scan scan = { .take_idle = take_idle, .report = report };
+
+	run(&scan);
+}
+
+void dm_scan_restart_ageing(void)
+{
+	unsigned int steps = 0;
+	struct dm_heap *heap;
+	u64 last;
+
+	dm_lock();
+	last = dm_last_id;
+	for (heap = dm_heap_after_locked(0); heap && heap->id <= last;
+	     heap = dm_heap_next_or_relock(heap, &steps))
+		dm_heap_restart_ageing_locked(heap);
+	dm_unlock();
+}

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef DMEMORY_LHGC_SCAN_H
+#define DMEMORY_LHGC_SCAN_H
+
+#include <dmemory/records.h>
+
+/* These run under lhgc_lock. */
+
+/* A timed scan: ages the heaps, and takes what idle_policy says. */
+void dm_scan_timed(void);
+
+/* A scan that was asked for. It ages no heap. */
+void dm_scan_now(bool take_idle, struct dmemory_collect_report *report);
+
+void dm_scan_restart_ageing(void);
+
+#endif
