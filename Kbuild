@@ -2,6 +2,8 @@
 obj-m := dmemory.o
 dmemory-y := module/main.o module/params.o
 dmemory-y += $(addprefix module/dev/, calls.o debugfs.o device.o dump.o export.o query.o watchfd.o)
+dmemory-y += $(addprefix module/fs/, dir.o file.o links.o options.o remove.o rule.o space.o \
+	store.o super.o)
 dmemory-y += $(addprefix module/lhgc/, scan.o thread.o)
 dmemory-y += $(addprefix module/block/, arrange.o block.o choose.o claim.o compact.o map.o move.o \
 	room.o runs.o search.o store.o survey.o)
@@ -20,5 +22,11 @@ dmemory-has := $(call dmemory-probe,vm_flags_set,mm.h,HAVE_VM_FLAGS_SET) \
 	$(call dmemory-probe,hrtimer_setup,hrtimer.h,HAVE_HRTIMER_SETUP) \
 	$(call dmemory-probe,'simple_setattr.*struct mnt_idmap',fs.h,HAVE_SETATTR_IDMAP) \
 	$(call dmemory-probe,'generic_fillattr.*u32',fs.h,HAVE_FILLATTR_MASK) \
-	$(call dmemory-probe,copy_splice_read,fs.h,HAVE_COPY_SPLICE_READ)
+	$(call dmemory-probe,copy_splice_read,fs.h,HAVE_COPY_SPLICE_READ) \
+	$(call dmemory-probe,'struct dentry ...mkdir',fs.h,HAVE_MKDIR_DENTRY) \
+	$(call dmemory-probe,'umode_t. bool',fs.h,HAVE_CREATE_EXCL) \
+	$(call dmemory-probe,'d_revalidate.*struct inode',dcache.h,HAVE_REVALIDATE_PARENT) \
+	$(call dmemory-probe,d_make_persistent,dcache.h,HAVE_D_MAKE_PERSISTENT) \
+	$(call dmemory-probe,set_default_d_op,dcache.h,HAVE_SET_DEFAULT_D_OP) \
+	$(call dmemory-probe,for_each_alias,dcache.h,HAVE_FOR_EACH_ALIAS)
 ccflags-y += $(dmemory-has)

@@ -10,6 +10,7 @@
 #include "dev/debugfs.h"
 #include "dev/device.h"
 #include "elastic/store.h"
+#include "fs/super.h"
 #include "lhgc/thread.h"
 
 /* In order of start. The device is last, since it can be opened at once. */
@@ -23,6 +24,7 @@ static const struct part {
 	{ "the heaps", dm_heaps_init, dm_reclaim_all },
 	{ "the lhgc thread", dm_lhgc_start, dm_lhgc_stop },
 	{ "the dump in debugfs", dm_debugfs_init, dm_debugfs_exit },
+	{ "the file system", dm_fs_init, dm_fs_exit },
 	{ "/dev/dmemory", dm_device_init, dm_device_exit },
 };
 

@@ -7,6 +7,9 @@
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
+#if __has_include(<linux/filelock.h>)
+#include <linux/filelock.h>
+#endif
 
 #ifndef HAVE_VM_FLAGS_SET
 static inline void vm_flags_set(struct vm_area_struct *vma, vm_flags_t flags)
@@ -28,8 +31,10 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 /* The first argument of the inode operations. */
 #ifdef HAVE_SETATTR_IDMAP
 #define dm_idmap mnt_idmap
+#define DM_NO_IDMAP (&nop_mnt_idmap)
 #else
 #define dm_idmap user_namespace
+#define DM_NO_IDMAP (&init_user_ns)
 #endif
 
 static inline void dm_fillattr(struct dm_idmap *idmap, u32 mask, struct inode *inode,
@@ -47,6 +52,52 @@ static inline void dm_fillattr(struct dm_idmap *idmap, u32 mask, struct inode *i
 #define dm_splice_read copy_splice_read
 #else
 #define dm_splice_read generic_file_splice_read
+#endif
+
+#ifdef HAVE_MKDIR_DENTRY
+#define DM_MKDIR_TYPE struct dentry *
+#define dm_mkdir_result ERR_PTR
+#else
+#define DM_MKDIR_TYPE int
+#define dm_mkdir_result(err) (err)
+#endif
+
+/* The last parameters of ->create(), and the first of ->d_revalidate(). */
+#ifdef HAVE_CREATE_EXCL
+#define DM_CREATE_ARGS(mode) umode_t mode, bool exclusive
+#else
+#define DM_CREATE_ARGS(mode) umode_t mode
+#endif
+
+#ifdef HAVE_REVALIDATE_PARENT
+#define DM_REVALIDATE_ARGS(entry) struct inode *dir, const struct qstr *name, struct dentry *entry
+#else
+#define DM_REVALIDATE_ARGS(entry) struct dentry *entry
+#endif
+
+/* A dentry that stays although nobody uses it, and the unmount of a tree of such. */
+#ifdef HAVE_D_MAKE_PERSISTENT
+#define dm_instantiate_and_keep d_make_persistent
+#define dm_kill_kept_tree kill_anon_super
+#else
+static inline void dm_instantiate_and_keep(struct dentry *dentry, struct inode *inode)
+{
+	d_instantiate(dentry, inode);
+	dget(dentry);
+}
+
+#define dm_kill_kept_tree kill_litter_super
+#endif
+
+#ifndef HAVE_SET_DEFAULT_D_OP
+static inline void set_default_d_op(struct super_block *sb, const struct dentry_operations *ops)
+{
+	sb->s_d_op = ops;
+}
+#endif
+
+#ifndef HAVE_FOR_EACH_ALIAS
+#define for_each_alias(dentry, inode) hlist_for_each_entry(dentry, &(inode)->i_dentry, d_u.d_alias)
 #endif
 
 #endif

@@ -30,7 +30,7 @@ struct dm_event dm_event_of_locked(const struct dm_heap *heap, u32 kind)
 static void tell(struct dm_watch *watch, bool queued)
 {
 	if (!queued)
-		dm_watch_overflow_locked(watch);
+		dm_watch_drop_locked(watch);
 	/* A reader joins the wait queue before it looks, which it does under dm_lock(). */
 	if (waitqueue_active(&watch->readers))
 		wake_up_interruptible_poll(&watch->readers, EPOLLIN | EPOLLRDNORM);
@@ -67,7 +67,7 @@ static void post_to(struct dm_watch *watch, void *context)
 		add_cause(&with_cause, watch);
 		event = &with_cause;
 	}
-	tell(watch, dm_queue_append_locked(&watch->queue, event));
+	tell(watch, !watch->dropped && dm_queue_append_locked(&watch->queue, event));
 }
 
 bool dm_event_post_locked(const struct dm_heap *heap, const struct dm_event *event)
@@ -126,7 +126,7 @@ static void change_for(struct dm_watch *watch, void *context)
 	struct access_change *change = context;
 	bool saw = change->before && dm_watch_sees(watch, change->before);
 	bool sees = change->after && dm_watch_sees(watch, change->after);
-	bool queued = true;
+	bool queued = !watch->dropped;
 
 	/* After this change the watch would pass the name by, so it reports it now. */
 	if (saw && owes(watch, change->event.name)) {

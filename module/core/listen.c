@@ -128,7 +128,7 @@ bool dm_listen_has_event(struct dm_watch *watch)
 	bool has;
 
 	dm_lock();
-	has = watch->present || watch->queue.length || watch->overflowed;
+	has = watch->present || watch->queue.length || watch->dropped;
 	dm_unlock();
 	return has;
 }
@@ -139,8 +139,8 @@ static bool take_queued(struct dm_watch *watch, struct dm_event *event)
 
 	dm_lock();
 	taken = dm_queue_take_locked(&watch->queue, event);
-	if (!taken && watch->overflowed) {
-		*event = (struct dm_event){ .kind = DHEAP_EVENT_OVERFLOW, .count = 1 };
+	if (!taken && watch->dropped) {
+		*event = (struct dm_event){ .kind = DHEAP_EVENT_OVERFLOW, .count = watch->dropped };
 		dm_watch_resume_locked(watch);
 		begin_locked(watch);
 		taken = true;

@@ -89,22 +89,34 @@ int dm_watch_add_locked(struct dm_watch *watch)
 	return 0;
 }
 
-void dm_watch_remove_locked(struct dm_watch *watch)
+static bool is_set_aside(const struct dm_watch *watch)
 {
-	dm_assert_locked();
-	watch->queue.charged->watches--;
-	if (watch->overflowed)
+	return watch->dropped && !(watch->lifecycle && watch->sees_all);
+}
+
+static void leave_table(struct dm_watch *watch)
+{
+	if (is_set_aside(watch))
 		hlist_del(&watch->link);
 	else
 		stop_listening(watch);
 }
 
-void dm_watch_overflow_locked(struct dm_watch *watch)
+void dm_watch_remove_locked(struct dm_watch *watch)
 {
 	dm_assert_locked();
-	stop_listening(watch);
-	hlist_add_head(&watch->link, bucket(set_aside, watch->hash));
-	watch->overflowed = true;
+	watch->queue.charged->watches--;
+	leave_table(watch);
+}
+
+void dm_watch_drop_locked(struct dm_watch *watch)
+{
+	dm_assert_locked();
+	watch->dropped++;
+	if (is_set_aside(watch)) {
+		stop_listening(watch);
+		hlist_add_head(&watch->link, bucket(set_aside, watch->hash));
+	}
 	dm_name_put(watch->present);
 	watch->present = NULL;
 }
@@ -112,8 +124,8 @@ void dm_watch_overflow_locked(struct dm_watch *watch)
 void dm_watch_resume_locked(struct dm_watch *watch)
 {
 	dm_assert_locked();
-	hlist_del(&watch->link);
-	watch->overflowed = false;
+	leave_table(watch);
+	watch->dropped = 0;
 	listen(watch);
 }
 

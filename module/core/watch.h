@@ -12,7 +12,7 @@
  * struct dm_watch - somebody's interest in a name or a prefix
  * @link: under dm_lock(), like all down to @since: in the table of watches
  * @queue: its unread events
- * @overflowed: it dropped an event, and hears nothing until it has said so
+ * @dropped: events that it has dropped. If any, it takes none until it has said so.
  * @present: the next of the names that were there before it listened, or NULL.
  *	They are reported one by one as it is read, so they take no memory.
  * @since: the latest id when it began to listen
@@ -29,7 +29,7 @@
 struct dm_watch {
 	struct hlist_node link;
 	struct dm_queue queue;
-	bool overflowed;
+	u64 dropped;
 	struct dm_name *present;
 	u64 since;
 
@@ -55,8 +55,11 @@ extern u64 dm_watch_epoch;
 int dm_watch_add_locked(struct dm_watch *watch);
 void dm_watch_remove_locked(struct dm_watch *watch);
 
-/* An overflowed watch is set aside, so that it costs those who cause events nothing. */
-void dm_watch_overflow_locked(struct dm_watch *watch);
+/*
+ * A watch that drops an event is set aside until it resumes, so that it costs those
+ * who cause events nothing. Only an operator's log of all events goes on counting.
+ */
+void dm_watch_drop_locked(struct dm_watch *watch);
 void dm_watch_resume_locked(struct dm_watch *watch);
 
 /* Calls @visit for each listening watch on @name, or for NULL on the empty prefix. */

@@ -11,6 +11,7 @@
 #include "dev/dump.h"
 #include "dev/query.h"
 #include "elastic/store.h"
+#include "fs/store.h"
 
 static void add_stores(struct dmemory_stats *stats)
 {
@@ -19,6 +20,7 @@ static void add_stores(struct dmemory_stats *stats)
 	dm_lock();
 	dm_block_add_stats_locked(stats);
 	dm_elastic_add_stats_locked(stats);
+	dm_fs_store_add_stats_locked(stats);
 	dm_unlock();
 }
 

@@ -15,7 +15,7 @@ u64 dm_limit_left_locked(const struct dm_owner *owner, int *err)
 {
 	u64 total = min_t(u64, (u64)READ_ONCE(dm_settings.elastic_max_mb) * SZ_1K, ULONG_MAX);
 	u64 left = total - min(taken, total);
-	u64 over = dm_owner_over_quota_locked(owner, DM_ACCOUNT_ELASTIC, left, total);
+	u64 over = owner ? dm_owner_over_quota_locked(owner, DM_ACCOUNT_ELASTIC, left, total) : 0;
 
 	*err = over ? -EDQUOT : -ENOSPC;
 	return left - min(over, left);

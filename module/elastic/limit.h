@@ -20,7 +20,7 @@ static inline u64 dm_limit_room_for(u64 pages)
 /* Sets elastic_max_mb to its default, unless it was given. */
 void dm_limit_init(void);
 
-/* How many KiB more @owner may have; @err is set to the error of asking for more. */
+/* How many KiB more @owner, or anybody for NULL, may have. @err is the error of asking for more. */
 u64 dm_limit_left_locked(const struct dm_owner *owner, int *err);
 
 /* Sets a heap's room, if it shrinks or fits; else returns -ENOSPC or -EDQUOT. */

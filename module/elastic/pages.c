@@ -63,7 +63,7 @@ static int insert(struct dm_pages *pages, const struct wish *wish, unsigned int 
 {
 	struct address_space *mapping = pages->mapping;
 	pgoff_t first = round_down(wish->index, 1UL << order);
-	struct folio *folio = filemap_alloc_folio(gfp, order);
+	struct folio *folio = folio_alloc(gfp, order);
 	int err = -ERANGE;
 
 	if (!folio)

@@ -19,5 +19,5 @@ done
 find "$out" -type l \( -name '*.o' -o -name '*.cmd' -o -name '*.mod.c' -o -xtype l \) -delete
 
 unset MAKEFLAGS MFLAGS CC CFLAGS CPPFLAGS LDFLAGS
-make -s -C "$kernel/build" M="$out" -j"$(nproc)" W=1 KCFLAGS=-Werror \
+make -s -C "$kernel/build" M="$out" -j"$(nproc)" W=1 KCFLAGS='-Werror -g0' \
 	CONFIG_DEBUG_INFO_BTF_MODULES= "$@" modules

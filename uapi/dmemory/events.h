@@ -32,7 +32,8 @@
  * @kind: DHEAP_EVENT_*. For OVERFLOW, all else but @count is zero.
  * @flags: the heap's DHEAP_STAT_ELASTIC and DHEAP_STAT_FILE
  * @id: as in struct dh_heap_stat
- * @count: for SIGNALED, how many signals this stands for; else 1
+ * @count: for SIGNALED, how many signals this stands for; for OVERFLOW, how many
+ *	events were dropped at least; else 1
  * @capacity: as in struct dh_heap_stat, just after the event
  * @uid: the owner
  * @pid: for HOLDER_GONE, that process; else see @command. 0 outside the reader's namespace.

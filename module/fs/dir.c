@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Directories, and making inodes in them. The tree is the dentry cache itself, as in ramfs. */
+#include <linux/namei.h>
+#include <linux/slab.h>
+
+#include "core/compat.h"
+#include "fs/dir.h"
+#include "fs/remove.h"
+#include "fs/space.h"
+#include "fs/store.h"
+
+/* As on tmpfs, a symbolic link that is this long counts as a page. */
+#define LONG_SYMLINK 128
+
+static const struct inode_operations dir_ops;
+
+static void touch(struct inode *inode, unsigned int times)
+{
+	struct timespec64 now = current_time(inode);
+	struct iattr attr = {
+		.ia_valid = times, .ia_atime = now, .ia_mtime = now, .ia_ctime = now
+	};
+
+	setattr_copy(DM_NO_IDMAP, inode, &attr);
+}
+
+static u64 pages_of(const struct inode *inode)
+{
+	return S_ISLNK(inode->i_mode) && inode->i_size >= LONG_SYMLINK;
+}
+
+static int make_other(struct inode *inode, struct dm_ask *ask, dev_t device, const char *target)
+{
+	int err;
+
+	if (S_ISDIR(inode->i_mode)) {
+		inode->i_op = &dir_ops;
+		inode->i_fop = &simple_dir_operations;
+		inc_nlink(inode);
+	} else if (target) {
+		inode->i_op = &simple_symlink_inode_operations;
+		inode->i_size = strlen(target);
+		inode->i_link = kstrdup(target, GFP_KERNEL_ACCOUNT);
+		if (!inode->i_link)
+			return -ENOMEM;
+	} else {
+		init_special_inode(inode, inode->i_mode, device);
+	}
+	ask->pages = pages_of(inode);
+	err = dm_space_reserve(ask);
+	if (!err)
+		inode->i_ino = ask->number;
+	return err;
+}
+
+/* An inode has a number once it has its reservation. @held is @dir if the caller has locked it. */
+static struct inode *make_inode(struct super_block *sb, const struct inode *dir,
+				const struct inode *held, umode_t mode, dev_t device,
+				const char *target)
+{
+	struct dm_ask ask = { .sb = sb, .held = held, .inodes = 1 };
+	struct inode *inode = new_inode(sb);
+	int err;
+
+	if (!inode)
+		return ERR_PTR(-ENOMEM);
+	inode->i_ino = 0;
+	inode_init_owner(DM_NO_IDMAP, inode, dir, mode);
+	touch(inode, ATTR_ATIME | ATTR_MTIME | ATTR_CTIME);
+	err = S_ISREG(mode) ? dm_fs_store_add(inode, &ask) :
+			      make_other(inode, &ask, device, target);
+	if (!err)
+		return inode;
+	iput(inode);
+	return ERR_PTR(err);
+}
+
+struct inode *dm_dir_make_root(struct super_block *sb)
+{
+	return make_inode(sb, NULL, NULL, S_IFDIR | 01777, 0, NULL);
+}
+
+void dm_dir_evict(struct inode *inode)
+{
+	if (!inode->i_ino)
+		return;
+	if (S_ISREG(inode->i_mode))
+		dm_fs_store_remove(inode);
+	else
+		dm_space_release(inode->i_sb, 1, pages_of(inode));
+}
+
+static int add_entry(struct inode *dir, struct dentry *dentry, umode_t mode, dev_t device,
+		     const char *target)
+{
+	struct inode *inode = make_inode(dir->i_sb, dir, dir, mode, device, target);
+
+	if (IS_ERR(inode))
+		return PTR_ERR(inode);
+	if (S_ISDIR(mode))
+		inc_nlink(dir);
+	dm_instantiate_and_keep(dentry, inode);
+	touch(dir, ATTR_MTIME | ATTR_CTIME);
+	return 0;
+}
+
+static int dir_mknod(struct dm_idmap *idmap, struct inode *dir, struct dentry *dentry, umode_t mode,
+		     dev_t device)
+{
+	return add_entry(dir, dentry, mode, device, NULL);
+}
+
+static int dir_create(struct dm_idmap *idmap, struct inode *dir, struct dentry *dentry,
+		      DM_CREATE_ARGS(mode))
+{
+	return add_entry(dir, dentry, mode | S_IFREG, 0, NULL);
+}
+
+static DM_MKDIR_TYPE dir_mkdir(struct dm_idmap *idmap, struct inode *dir, struct dentry *dentry,
+			       umode_t mode)
+{
+	return dm_mkdir_result(add_entry(dir, dentry, mode | S_IFDIR, 0, NULL));
+}
+
+static int dir_symlink(struct dm_idmap *idmap, struct inode *dir, struct dentry *dentry,
+		       const char *target)
+{
+	return add_entry(dir, dentry, S_IFLNK | 0777, 0, target);
+}
+
+static int dir_tmpfile(struct dm_idmap *idmap, struct inode *dir, struct file *file, umode_t mode)
+{
+	struct inode *inode = make_inode(dir->i_sb, dir, NULL, mode, 0, NULL);
+
+	if (IS_ERR(inode))
+		return PTR_ERR(inode);
+	d_tmpfile(file, inode);
+	return finish_open_simple(file, 0);
+}
+
+/* Each link takes a dentry that is never reclaimed, so all but the first count as inodes. */
+static int dir_link(struct dentry *old, struct inode *dir, struct dentry *dentry)
+{
+	struct dm_ask ask = { .sb = dir->i_sb, .held = dir, .inodes = 1 };
+	int err = d_inode(old)->i_nlink ? dm_space_reserve(&ask) : 0;
+
+	return err ?: simple_link(old, dir, dentry);
+}
+
+static bool has_other_links(const struct inode *inode)
+{
+	return inode && !S_ISDIR(inode->i_mode) && inode->i_nlink > 1;
+}
+
+static int dir_unlink(struct inode *dir, struct dentry *dentry)
+{
+	if (has_other_links(d_inode(dentry)))
+		dm_space_release(dir->i_sb, 1, 0);
+	return simple_unlink(dir, dentry);
+}
+
+static int dir_rename(struct dm_idmap *idmap, struct inode *old_dir, struct dentry *old,
+		      struct inode *new_dir, struct dentry *new, unsigned int flags)
+{
+	bool drops_link = !(flags & RENAME_EXCHANGE) && has_other_links(d_inode(new));
+	int err = simple_rename(idmap, old_dir, old, new_dir, new, flags);
+
+	if (!err && drops_link)
+		dm_space_release(new_dir->i_sb, 1, 0);
+	return err;
+}
+
+static const struct inode_operations dir_ops = {
+	.lookup = simple_lookup,
+	.create = dir_create,
+	.mknod = dir_mknod,
+	.mkdir = dir_mkdir,
+	.symlink = dir_symlink,
+	.tmpfile = dir_tmpfile,
+	.link = dir_link,
+	.unlink = dir_unlink,
+	.rmdir = simple_rmdir,
+	.rename = dir_rename,
+};
+
+/*
+ * The VFS answers an exclusive create or a link with EEXIST by itself, and this is
+ * the only call that comes before. For those it has locked the directory.
+ */
+static int revalidate(DM_REVALIDATE_ARGS(dentry), unsigned int flags)
+{
+	const unsigned int others = LOOKUP_PARENT | LOOKUP_RENAME_TARGET | LOOKUP_RCU;
+	const unsigned int exclusive_create = LOOKUP_CREATE | LOOKUP_EXCL;
+
+	if (likely((flags & (exclusive_create | others)) != exclusive_create))
+		return 1;
+	return !d_is_reg(dentry) || !dm_remove_for_restart(dentry);
+}
+
+/* A name that does not exist is not worth remembering. */
+static int delete_unused(const struct dentry *dentry)
+{
+	return 1;
+}
+
+const struct dentry_operations dm_dentry_ops = {
+	.d_revalidate = revalidate,
+	.d_delete = delete_unused,
+};

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The file system "dmemory": mounting and unmounting. */
+#include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+
+#include "core/compat.h"
+#include "fs/dir.h"
+#include "fs/options.h"
+#include "fs/space.h"
+#include "fs/super.h"
+
+#define DMEMORY_FS_MAGIC 0x444d454d
+
+static void evict_inode(struct inode *inode)
+{
+	truncate_inode_pages_final(inode->i_mapping);
+	clear_inode(inode);
+	dm_dir_evict(inode);
+}
+
+/* A path walk may read a symbolic link until a grace period after its eviction. */
+static void free_inode(struct inode *inode)
+{
+	if (S_ISLNK(inode->i_mode))
+		kfree(inode->i_link);
+	free_inode_nonrcu(inode);
+}
+
+/* An inode that nothing leads to can never be found again. */
+static int drop_inode(struct inode *inode)
+{
+	return 1;
+}
+
+static const struct super_operations super_ops = {
+	.statfs = dm_space_statfs,
+	.drop_inode = drop_inode,
+	.evict_inode = evict_inode,
+	.free_inode = free_inode,
+	.show_options = dm_options_show,
+};
+
+static int fill_super(struct super_block *sb, struct fs_context *context)
+{
+	struct dm_mount *mount = kzalloc(sizeof(*mount), GFP_KERNEL);
+	struct inode *root;
+
+	if (!mount)
+		return -ENOMEM;
+	dm_options_init(mount);
+	sb->s_fs_info = mount;
+	sb->s_op = &super_ops;
+	sb->s_magic = DMEMORY_FS_MAGIC;
+	sb->s_maxbytes = MAX_LFS_FILESIZE;
+	sb->s_blocksize = PAGE_SIZE;
+	sb->s_blocksize_bits = PAGE_SHIFT;
+	sb->s_time_gran = 1;
+	sb->s_flags |= SB_NOSEC;
+	set_default_d_op(sb, &dm_dentry_ops);
+
+	root = dm_dir_make_root(sb);
+	if (IS_ERR(root))
+		return PTR_ERR(root);
+	sb->s_root = d_make_root(root);
+	return sb->s_root ? dm_options_apply(context, sb) : -ENOMEM;
+}
+
+static int get_tree(struct fs_context *context)
+{
+	return get_tree_nodev(context, fill_super);
+}
+
+static int reconfigure(struct fs_context *context)
+{
+	return dm_options_apply(context, context->root->d_sb);
+}
+
+static const struct fs_context_operations context_ops = {
+	.free = dm_options_free,
+	.parse_param = dm_options_parse,
+	.get_tree = get_tree,
+	.reconfigure = reconfigure,
+};
+
+static int init_fs_context(struct fs_context *context)
+{
+	/* A load that fails further on frees the module, whatever has been mounted meanwhile. */
+	if (READ_ONCE(THIS_MODULE->state) != MODULE_STATE_LIVE)
+		return -ENODEV;
+	context->ops = &context_ops;
+	return dm_options_start(context);
+}
+
+static void kill_super(struct super_block *sb)
+{
+	struct dm_mount *mount = dm_mount_of(sb);
+
+	dm_kill_kept_tree(sb);
+	if (mount)
+		dm_options_exit(mount);
+	kfree(mount);
+}
+
+static struct file_system_type fs_type = {
+	.owner = THIS_MODULE,
+	.name = "dmemory",
+	.init_fs_context = init_fs_context,
+	.parameters = dm_options_spec,
+	.kill_sb = kill_super,
+};
+MODULE_ALIAS_FS("dmemory");
+
+int dm_fs_init(void)
+{
+	return register_filesystem(&fs_type);
+}
+
+void dm_fs_exit(void)
+{
+	unregister_filesystem(&fs_type);
+	/* free_inode() runs after a grace period. */
+	rcu_barrier();
+}
