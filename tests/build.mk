@@ -47,7 +47,7 @@ guest-files: $$(filter-out /%,$$(GUEST_FILES))
 
 check-guest:
 	@$(PREPARE) guest-files
-	@$(BOOT) -t $(GUEST_SECONDS) \
+	@$(BOOT) -d -t $(GUEST_SECONDS) \
 		'set -f; SCALE=$(SCALE) SEED=$(SEED) SOAK=$(SOAK) STORE=$(STORE) run-tests $(TEST)' \
 		$(GUEST_FILES)
 
@@ -63,7 +63,7 @@ test-full: full-packages
 
 shell: packages
 	@$(PREPARE) guest-files
-	@$(BOOT) -i -t 14400 \
+	@$(BOOT) -d -i -t 14400 \
 		'insmod /dmemory.ko; echo "dmemory is loaded. Try run-tests; leave with exit."; sh' \
 		$(GUEST_FILES)
 

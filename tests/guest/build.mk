@@ -8,7 +8,9 @@ CMOCKA_LIBS ?= -lcmocka
 RIG_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/guest/rig*.c))
 CORE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/guest/test_*.c))
 PLANTED_TESTS := $(BUILD)/tests/guest/planted_tests
-PORTABLE_TESTS += $(CORE_TESTS)
+URING_TESTS := $(filter %_uring,$(CORE_TESTS))
+PORTABLE_TESTS += $(filter-out $(URING_TESTS),$(CORE_TESTS))
+GUEST_TESTS += $(URING_TESTS)
 PORTABLE_TOOLS += $(PLANTED_TESTS)
 
 # Callbacks have the parameters that their callers give them.
@@ -17,7 +19,8 @@ $(BUILD)/tests/guest/%.o: PROJECT_CFLAGS += -Wno-unused-parameter
 $(CORE_TESTS) $(PLANTED_TESTS): %: %.o $(RIG_OBJECTS) $(USER_SHARED)
 	$(LINK) -o $@ $(filter %.o,$^) -L$(BUILD) -ldmemory-user $(CMOCKA_LIBS)
 
-$(BUILD)/tests/guest/test_model: $(BUILD)/tests/guest/model.o $(BUILD)/tests/guest/model_worker.o
+$(URING_TESTS): CMOCKA_LIBS += -luring
+$(BUILD)/tests/guest/test_model: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/guest/model*.c))
 
 .PHONY: check-32 check-large soak
 

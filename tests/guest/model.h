@@ -5,24 +5,32 @@
 
 #include <semaphore.h>
 
-#include "rig.h"
+#include "rig_memory.h"
 
-#define MODEL_SLOTS 15 /* size_mb=4 */
-#define MODEL_QUOTA 9 /* user_quota_pct=60 */
+#define MODEL_PARAMETERS "size_mb=4 elastic_max_mb=5 user_quota_pct=60 idle_scans=1"
+#define MODEL_SLOTS 15
+#define MODEL_ELASTIC_BYTES (5 * MIB)
+#define MODEL_QUOTA(room) ((room)*60 / 100)
+#define MODEL_HEAPS 64
 #define WORKERS 5
 #define HANDLES 4 /* of a worker */
 #define MAPPINGS 2 /* of a worker */
 #define NAMES 3
 #define IO_MAX 5000
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): item is a name to declare */
+#define EACH(item, array) \
+	for (typeof(&(array)[0]) item = (array); item < (array) + COUNT(array); item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 struct model_heap {
 	u64 id; /* 0 in an unused entry */
 	u64 capacity, used, linger_ms;
 	u64 sharer; /* a hold's generation */
-	u32 slots, uid, mode;
+	u32 uid, gid, mode;
 	u32 slot; /* where it was last seen */
 	int name; /* 1 to NAMES, or 0 */
-	bool pinned, shared;
+	bool elastic, pinned, shared, hand_over;
 	u8 *bytes;
 };
 
@@ -34,13 +42,14 @@ struct model_hold {
 	} state;
 	dh_heap_t handle; /* kept after a close, to be tried again */
 	struct model_heap *heap;
-	bool read_only;
+	bool read_only, no_inherit, inherited;
 };
 
 struct model_mapping {
 	struct model_heap *heap;
 	u64 file; /* shared with the copies in forked children */
-	bool read_only;
+	u64 capacity; /* when it was made */
+	bool read_only, no_inherit;
 };
 
 struct model_worker {
@@ -50,18 +59,26 @@ struct model_worker {
 	struct model_mapping mappings[MAPPINGS];
 };
 
-extern struct model_heap model_heaps[MODEL_SLOTS];
+extern struct model_heap model_heaps[MODEL_HEAPS];
 extern struct model_worker model_workers[WORKERS];
+/* Whether LHGC scans all the time, so that heaps go idle at moments of its own. */
+extern bool model_scanning;
 
 u32 model_exports(const struct model_heap *heap);
 u32 model_holders(const struct model_heap *heap);
 bool model_sharer_alive(const struct model_heap *heap);
 bool model_is_orphan(const struct model_heap *heap);
+bool model_can_idle(const struct model_heap *heap);
 struct model_heap *model_named(int name);
-/* Slots of the heaps that are not orphans: of one owner, or of all if @uid is -1. */
-u32 model_slots_kept(uid_t uid);
 
-struct model_heap *model_add(u64 id, u64 capacity, uid_t uid);
+/* What a heap takes of its store: slots of the block, or bytes of the elastic limit. */
+u64 model_cost(bool elastic, u64 capacity);
+/* The room in a store for @uid, once orphans are gone. Negative past its quota. */
+long long model_room(bool elastic, uid_t uid);
+
+struct model_heap *model_add(u64 id, u64 capacity, uid_t uid, u32 flags);
+void model_resize(struct model_heap *heap, u64 capacity);
+void model_fork(const struct model_worker *parent, struct model_worker *child);
 void model_remove(struct model_heap *heap);
 /* After a holder has left @heap, or it has lost its name. */
 void model_settle(struct model_heap *heap, bool closed);
@@ -69,8 +86,13 @@ void model_collect(bool idle_too);
 
 /* Drops the orphans that the module no longer has. */
 void model_forget_taken_orphans(void);
-/* Fails unless the module's listing and counters are the model's. */
+
+/* Begins to follow the module's events. */
+void model_watch(void);
+/* Fails unless the module's listing, counters and events are the model's. */
 void model_check(void);
+/* Signals sent since the last check. */
+extern u64 model_signals;
 
 enum operation {
 	OP_CREATE,
@@ -79,12 +101,16 @@ enum operation {
 	OP_WRITE,
 	OP_READ,
 	OP_PIN,
+	OP_CHOWN,
+	OP_RESIZE,
+	OP_SIGNAL,
 	OP_SHARE,
 	OP_UNLINK,
 	OP_MAP,
 	OP_UNMAP,
 	OP_STORE,
 	OP_LOAD,
+	OP_PUNCH,
 	OP_FORK,
 };
 
@@ -93,7 +119,7 @@ struct request {
 	enum operation operation;
 	dh_heap_t handle;
 	u64 offset, size, linger_ms;
-	u32 flags, mode;
+	u32 flags, mode, uid, gid;
 	int name, index;
 	dstatus_t status;
 	pid_t child;
@@ -106,5 +132,30 @@ void workers_init(void);
 pid_t worker_start(int index, uid_t uid);
 void worker_call(int index, struct request *request);
 void worker_kill(pid_t pid);
+
+/* Steps: each picks a call for @worker, says what must come of it, and updates the model. */
+
+#define PICK(array) ((array)[random_below(COUNT(array))])
+
+extern struct model_worker *worker;
+extern struct request request;
+
+void call(enum operation operation);
+/* Returns whether the call succeeded. */
+bool expect(enum operation operation, dstatus_t status);
+/* Any of the worker's handles, be it closed or collected, and what a call on it must give. */
+struct model_hold *pick_hold(dstatus_t *status);
+/* The same, for a call that needs a writable hold. */
+struct model_hold *pick_hold_to_write(dstatus_t *status);
+struct model_hold *unused_hold(void);
+
+extern u64 model_idle_heaps_taken; /* by creates */
+
+void step_create(void);
+void step_resize(void);
+void step_collect(void);
+void step_age(void);
+/* Waits until LHGC, if it is scanning, has dealt with the orphans. */
+void let_lhgc_finish(void);
 
 #endif

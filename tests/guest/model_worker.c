@@ -46,6 +46,12 @@ static dstatus_t perform(struct request *request)
 		return DReadHeap(heap, request->offset, request->bytes, request->size);
 	case OP_PIN:
 		return DPinHeap(heap, (int)request->flags);
+	case OP_CHOWN:
+		return DChownHeap(heap, request->uid, request->gid);
+	case OP_RESIZE:
+		return DResizeHeap(heap, request->size);
+	case OP_SIGNAL:
+		return DSignalHeap(heap);
 	case OP_SHARE:
 		return DShareHeap(heap, name, request->mode, request->linger_ms, request->flags);
 	case OP_UNLINK:
@@ -60,6 +66,10 @@ static dstatus_t perform(struct request *request)
 	case OP_LOAD:
 		memcpy(request->bytes, (u8 *)mapping->address + request->offset, request->size);
 		return DEPRESSURE_STATUS_OK;
+	case OP_PUNCH:
+		return madvise((u8 *)mapping->address + request->offset, PAGE, MADV_REMOVE) ?
+			       DEPRESSURE_NOT_SUPPORTED :
+			       DEPRESSURE_STATUS_OK;
 	default:
 		return take_hold(request);
 	}

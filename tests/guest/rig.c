@@ -30,7 +30,7 @@ struct board {
 	atomic_bool seeded;
 };
 
-extern const bool rig_on_both_stores __attribute__((weak));
+#pragma weak rig_on_both_stores
 u32 store_flag;
 
 static struct board *board;

@@ -64,7 +64,7 @@ void rig_add(const char *name, void (*body)(void), const char *parameters, enum 
 /*
  * create() makes heaps in the running test's store. For a TEST that is the block;
  * but in a program that says ON_BOTH_STORES, it runs once for each store in $STORE.
- * A BLOCK_TEST or an ELASTIC_TEST is about its own store, and always runs once.
+ * A BLOCK_TEST or an ELASTIC_TEST has its own store or needs none, and runs once.
  */
 extern const bool rig_on_both_stores;
 #define ON_BOTH_STORES const bool rig_on_both_stores = true

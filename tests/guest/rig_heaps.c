@@ -230,6 +230,9 @@ void assert_every_call_gives(D_HEAP_POINTER heap, dstatus_t status)
 	assert_int_equal(DWriteHeap(heap, 0, "x", 0), status);
 	assert_int_equal(DReadHeap(heap, 0, &fd, 1), status);
 	assert_int_equal(DPinHeap(heap, 1), status);
+	assert_int_equal(DResizeHeap(heap, PAGE), status);
+	assert_int_equal(DChownHeap(heap, DHEAP_KEEP_ID, DHEAP_KEEP_ID), status);
+	assert_int_equal(DSignalHeap(heap), status);
 	assert_int_equal(DStatHeap(heap, &stat, sizeof(stat)), status);
 	assert_int_equal(DShareHeap(heap, "name", 0600, 0, 0), status);
 	assert_int_equal(DExportHeap(heap, 0, &fd), status);

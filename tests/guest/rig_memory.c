@@ -5,6 +5,8 @@
 
 #include "rig_memory.h"
 
+#define DROP_CACHES "/proc/sys/vm/drop_caches"
+
 dstatus_t try_create(u64 capacity, u32 flags)
 {
 	D_HEAP_POINTER heap;
@@ -123,5 +125,5 @@ int punch(int fd, u64 offset, u64 size)
 
 void drop_caches(void)
 {
-	assert_int_equal(write_file("/proc/sys/vm/drop_caches", "3"), 0);
+	assert_int_equal(write_file(DROP_CACHES, "3"), 0);
 }

@@ -6,6 +6,8 @@
 
 #include "rig.h"
 
+ON_BOTH_STORES;
+
 static int visit_none(const struct dmemory_heap_info *heap, void *context)
 {
 	fail_msg("there is no heap to visit");
@@ -56,6 +58,9 @@ static void assert_null_comes_first(void)
 	assert_status(DUnmapHeap(NULL, PAGE), NULL_DATA);
 	assert_status(DStatHeap(NULL, &stat, sizeof(stat)), NULL_DATA);
 	assert_status(DStatHeap(&forged, NULL, sizeof(stat)), NULL_DATA);
+	assert_status(DResizeHeap(NULL, 0), NULL_DATA);
+	assert_status(DChownHeap(NULL, 0, 0), NULL_DATA);
+	assert_status(DSignalHeap(NULL), NULL_DATA);
 	assert_status(dmemory_fd(NULL), NULL_DATA);
 	assert_status(dmemory_get_stats(NULL, 8), NULL_DATA);
 	assert_status(dmemory_list(NULL, NULL), NULL_DATA);
@@ -93,7 +98,7 @@ static void assert_device_fails(dstatus_t status)
 	assert_int_equal(dmemory_last_status(), status);
 }
 
-TEST_WITH(module_absent_then_loaded_under_the_same_process, NULL)
+BLOCK_TEST_WITH(module_absent_then_loaded_under_the_same_process, NULL)
 {
 	dh_heap_t zeros = { 0 }, forged = { .magic = DHEAP_MAGIC, .generation = 7 };
 
@@ -112,7 +117,7 @@ TEST_WITH(module_absent_then_loaded_under_the_same_process, NULL)
 	assert_status(dmemory_init(), ALREADY_INITIALIZED);
 }
 
-TEST_WITH(device_is_roots_until_its_mode_changes, NULL)
+BLOCK_TEST_WITH(device_is_roots_until_its_mode_changes, NULL)
 {
 	struct stat device;
 
@@ -146,9 +151,15 @@ TEST(no_descriptor_left_is_out_of_memory)
 	assert_int_equal(stat_of(heap).used, 0);
 }
 
+static void assert_used(D_HEAP_POINTER heap, u64 used)
+{
+	assert_int_equal(stat_of(heap).used, used);
+	assert_int_equal(dmemory_used(), IN_BLOCK(used));
+}
+
 TEST(bytes_come_back_and_used_is_the_furthest_write)
 {
-	D_HEAP_POINTER heap = DCreateHeap("test");
+	D_HEAP_POINTER heap = create(0);
 	char text[6] = "";
 
 	assert_int_equal(heap->magic, 0xDEADBEEF);
@@ -156,9 +167,9 @@ TEST(bytes_come_back_and_used_is_the_furthest_write)
 	assert_ok(DWriteHeap(heap, 10, "x", 1));
 	assert_ok(DReadHeap(heap, 1000, text, 5));
 	assert_string_equal(text, "hello");
-	assert_int_equal(dmemory_used(), 1005);
+	assert_used(heap, 1005);
 	assert_ok(DWriteHeap(heap, CAPACITY - 1, "z", 1));
-	assert_int_equal(dmemory_used(), CAPACITY);
+	assert_used(heap, CAPACITY);
 	assert_ok(DCloseHeap(heap));
 	assert_int_equal(dmemory_used(), 0);
 }
@@ -182,7 +193,7 @@ TEST(a_range_past_the_capacity_changes_nothing)
 	assert_ok(DWriteHeap(heap, 5000, buffer, 0));
 	assert_ok(DReadHeap(heap, CAPACITY, buffer, 0));
 	assert_string_equal(buffer, "not zero");
-	assert_int_equal(dmemory_used(), 0);
+	assert_used(heap, 0);
 	assert_pattern(heap, 0);
 }
 
@@ -217,7 +228,7 @@ TEST(wild_pointers_give_a_status)
 		assert_status(DWriteHeap(heap, 0, wild[i], 8), INVALID_POINTER);
 		assert_status(DReadHeap(heap, 0, wild[i], 8), INVALID_POINTER);
 		assert_status(DStatHeap(heap, wild[i], 8), INVALID_POINTER);
-		assert_status(DCreateHeapEx(wild[i], 0, 0, &other), INVALID_POINTER);
+		assert_status(DCreateHeapEx(wild[i], 0, store_flag, &other), INVALID_POINTER);
 		assert_status(DShareHeap(heap, wild[i], 0600, 0, 0), INVALID_POINTER);
 		assert_status(DOpenHeap(wild[i], 0, &other), INVALID_POINTER);
 		assert_status(DUnlinkHeap(wild[i]), INVALID_POINTER);
@@ -235,10 +246,13 @@ TEST(unknown_flags_are_not_supported)
 	u64 length;
 	int fd;
 
-	assert_status(DCreateHeapEx("test", 0, DHEAP_READ_ONLY, &other), NOT_SUPPORTED);
+	assert_status(DCreateHeapEx("test", 0, store_flag | DHEAP_READ_ONLY, &other),
+		      NOT_SUPPORTED);
 	assert_status(DShareHeap(create(0), "other", 0600, 0, DHEAP_PINNED), NOT_SUPPORTED);
 	assert_status(DShareHeap(create(0), "other", 04600, 0, 0), NOT_SUPPORTED);
 	assert_status(DOpenHeap("name", DHEAP_REPLACE, &other), NOT_SUPPORTED);
+	assert_status(DOpenHeap("name", DHEAP_ELASTIC, &other), NOT_SUPPORTED);
+	assert_status(DMapHeap(heap, DHEAP_NO_INHERIT, &address, &length), NOT_SUPPORTED);
 	assert_status(DExportHeap(heap, 1U << 31, &fd), NOT_SUPPORTED);
 	assert_status(DMapHeap(heap, DHEAP_NOWAIT, &address, &length), NOT_SUPPORTED);
 	assert_status(dmemory_collect(4), NOT_SUPPORTED);
@@ -265,7 +279,7 @@ static void assert_counters(u32 heaps, u64 used)
 	free(dump);
 }
 
-TEST(sixty_three_heaps_fit_and_the_counters_agree_with_the_dump)
+BLOCK_TEST(sixty_three_heaps_fit_and_the_counters_agree_with_the_dump)
 {
 	D_HEAP_POINTER heaps[SLOTS];
 	u64 used = 0;
@@ -308,7 +322,7 @@ TEST(a_new_heap_is_zeros_where_a_full_one_was)
 
 TEST(a_long_source_is_cut)
 {
-	D_HEAP_POINTER heap = DCreateHeap("0123456789012345678901234567890 and more");
+	D_HEAP_POINTER heap = create_from("0123456789012345678901234567890 and more");
 
 	assert_string_equal(info_of(heap).source, "0123456789012345678901234567890");
 }
@@ -352,7 +366,7 @@ TEST(ordinary_signals_fail_no_call)
 	}
 }
 
-TEST_WITH(statuses_have_their_numbers_and_names, NULL)
+BLOCK_TEST_WITH(statuses_have_their_numbers_and_names, NULL)
 {
 	static const char *const names[] = {
 		[0x00] = "STATUS_OK:",

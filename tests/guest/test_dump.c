@@ -3,6 +3,8 @@
 
 #include "rig.h"
 
+ON_BOTH_STORES;
+
 static size_t count_lines(const char *text)
 {
 	size_t lines = 0;
@@ -12,9 +14,9 @@ static size_t count_lines(const char *text)
 	return lines;
 }
 
-TEST(the_dump_has_every_field)
+BLOCK_TEST(the_dump_has_every_field)
 {
-	D_HEAP_POINTER heap = DCreateHeap("cache");
+	D_HEAP_POINTER heap = create_from("cache");
 	char expected[1024];
 
 	assert_ok(DWriteHeap(heap, 0, "abc", 3));
@@ -34,7 +36,7 @@ TEST(the_dump_has_every_field)
 
 TEST(users_text_stays_one_quoted_value)
 {
-	D_HEAP_POINTER heap = DCreateHeap("a\nslot=9 \"\\\033[2J\xff\xc3\x7f");
+	D_HEAP_POINTER heap = create_from("a\nslot=9 \"\\\033[2J\xff\xc3\x7f");
 	char name[DHEAP_NAME_MAX + 1] = "", *dump;
 
 	memset(name, '\n', DHEAP_NAME_MAX);
@@ -65,16 +67,17 @@ TEST_WITH(a_long_dump_is_whole_however_it_is_read, "size_mb=64")
 
 TEST(a_user_sees_the_totals_and_what_it_owns_or_may_read)
 {
-	DCreateHeap("hidden");
-	assert_ok(DShareHeap(DCreateHeap("hidden"), "secret", 0640, 0, 0));
-	assert_ok(DShareHeap(DCreateHeap("public"), "public", 0644, 0, 0));
+	create_from("hidden");
+	assert_ok(DShareHeap(create_from("hidden"), "secret", 0640, 0, 0));
+	assert_ok(DShareHeap(create_from("public"), "public", 0644, 0, 0));
 	IN_CHILD() {
 		char *dump;
 
 		become(ALICE);
-		DCreateHeap("own");
+		create_from("own");
 		dump = dump_text();
-		assert_int_equal(field(dump, "blocks_count"), 4);
+		assert_int_equal(field(dump, "blocks_count"), IN_BLOCK(4));
+		assert_int_equal(dmemory_heap_count(), 4);
 		assert_int_equal(count_lines(dump), 3);
 		assert_null(strstr(dump, "hidden"));
 		assert_errno(open(DUMP_PATH, O_RDONLY), EACCES);
@@ -120,7 +123,7 @@ TEST_WITH(a_listing_meets_each_heap_once_while_heaps_move, "size_mb=64")
 	assert_int_equal(visits, heaps);
 }
 
-TEST(the_slot_map_has_a_bit_a_slot)
+BLOCK_TEST(the_slot_map_has_a_bit_a_slot)
 {
 	D_HEAP_POINTER gap;
 	u8 map[9];
@@ -164,17 +167,20 @@ static struct history history_now(void)
 TEST(the_history_tells_each_user_what_it_leaked)
 {
 	struct dmemory_collect_report report;
+	/* An elastic orphan is gone before LHGC comes. */
+	struct dmemory_collect_report expected = { .orphans = IN_BLOCK(1),
+						   .expired = 1,
+						   .slots = IN_BLOCK(2) };
 	struct history history;
 
 	IN_CHILD() {
 		become(ALICE);
-		assert_ok(DWriteHeap(DCreateHeap("leak"), 0, "abc", 3));
+		assert_ok(DWriteHeap(create_from("leak"), 0, "abc", 3));
 	}
 	assert_ok(DCloseHeap(create_shared("brief", 0600, 1)));
 	usleep(2000);
 	assert_ok(dmemory_collect_ex(0, &report, sizeof(report)));
-	assert_memory_equal(&report, (&(struct dmemory_collect_report){ 1, 0, 1, 2, 0, 0 }),
-			    sizeof(report));
+	assert_memory_equal(&report, &expected, sizeof(report));
 	assert_int_equal(history_now().count, 2);
 	assert_int_equal(history_now().last.reason, DMEMORY_REASON_EXPIRED);
 	assert_int_equal(stats_now().own_leaks, 0);
@@ -201,7 +207,7 @@ TEST_WITH(the_history_keeps_the_latest_1024, "size_mb=64")
 	assert_int_equal(stats_now().own_leaks, 5 * 252);
 }
 
-TEST(pauses_are_counted_and_in_order)
+BLOCK_TEST(pauses_are_counted_and_in_order)
 {
 	struct dmemory_stats stats;
 

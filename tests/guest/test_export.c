@@ -8,7 +8,9 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include "rig.h"
+#include "rig_memory.h"
+
+ON_BOTH_STORES;
 
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 
@@ -27,10 +29,11 @@ TEST(a_mapping_and_the_calls_see_the_same_bytes)
 	u64 length;
 
 	assert_ok(DUnmapHeap(map_heap(heap, DHEAP_READ_ONLY), SPAN(2) + 1));
-	assert_int_equal(dmemory_used(), 0);
+	assert_int_equal(stat_of(heap).used, 0);
 	assert_ok(DMapHeap(heap, 0, &address, &length));
 	assert_int_equal(length, SPAN(2) + PAGE);
-	assert_int_equal(dmemory_used(), SPAN(2) + 1);
+	assert_int_equal(stat_of(heap).used, SPAN(2) + 1);
+	assert_int_equal(dmemory_used(), IN_BLOCK(SPAN(2) + 1));
 	make_pattern(address, length, 1);
 	assert_pattern(heap, 1);
 	assert_ok(DWriteHeap(heap, 100, "hello", 6));
@@ -93,7 +96,6 @@ TEST(no_offset_or_length_reaches_a_header)
 			assert_ptr_equal(mmap(NULL, ranges[i][1], PROT_READ, type, fd,
 					      (off_t)ranges[i][0]),
 					 MAP_FAILED);
-	assert_errno(mremap(mapping, CAPACITY, CAPACITY + PAGE, MREMAP_MAYMOVE), EFAULT);
 	assert_errno(remap_file_pages(mapping, PAGE, 0, CAPACITY / PAGE, 0), EINVAL);
 	assert_errno(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, library_fd(), 0), ENODEV);
 }
@@ -114,7 +116,6 @@ TEST(mappings_can_be_split_moved_dropped_locked_and_forked)
 	assert_int_equal(madvise(mapping, 4 * PAGE, MADV_DONTNEED), 0);
 	assert_memory_equal(moved, expected + 12 * PAGE, 4 * PAGE);
 	madvise(moved, 4 * PAGE, MADV_PAGEOUT);
-	assert_errno(madvise(moved, PAGE, MADV_REMOVE), EOPNOTSUPP);
 	assert_int_equal(mlockall(MCL_FUTURE), 0);
 	assert_memory_equal(map_heap(heap, 0), expected, sizeof(expected));
 	assert_int_equal(munlockall(), 0);
@@ -147,10 +148,10 @@ TEST(a_mapping_outlives_its_handle_and_its_creator)
 	assert_int_equal(munmap(mapping, PAGE), 0);
 	assert_int_equal(dmemory_heap_count(), 1);
 	assert_int_equal(munmap(mapping, CAPACITY), 0);
-	assert_int_equal(dmemory_free_slots(), SLOTS);
+	assert_true(stores_are_empty());
 }
 
-TEST(a_full_block_refuses_the_create_and_never_an_access)
+BLOCK_TEST(a_full_block_refuses_the_create_and_never_an_access)
 {
 	D_HEAP_POINTER heap;
 	u8 *mappings[3];
@@ -161,6 +162,23 @@ TEST(a_full_block_refuses_the_create_and_never_an_access)
 	for (int i = 0; i < 3; i++)
 		for (size_t at = 0; at < SPAN(21); at += PAGE)
 			assert_int_equal(mappings[i][at]++, 0);
+}
+
+TEST_WITH(touching_a_byte_of_a_large_heap_maps_only_the_part_round_it, NULL)
+{
+	const u64 size = 200 * MIB;
+	volatile u8 *mapping;
+	u64 rss_kib;
+
+	assert_int_equal(load_module(store_flag ? "" : "size_mb=202"), 0);
+	rss_kib = number_in("/proc/self/status", "VmRSS:");
+	mapping = map_heap(create(size), 0);
+	assert_int_equal(mapping_bytes((u8 *)mapping, "Rss:"), 0);
+	assert_int_equal(mapping[size / 2], 0);
+	assert_in_range(mapping_bytes((u8 *)mapping, "Rss:"), PAGE, 2 * MIB);
+	mapping[size - 1] = 1;
+	assert_in_range(mapping_bytes((u8 *)mapping, "Rss:"), 2 * PAGE, 4 * MIB);
+	assert_true(number_in("/proc/self/status", "VmRSS:") < rss_kib + 6 * 1024);
 }
 
 static void assert_cannot_write(D_HEAP_POINTER heap)
@@ -273,7 +291,7 @@ static void assert_pipe_has_old_bytes(int pipe)
 	assert_memory_equal(found, expected, PAGE);
 }
 
-TEST_WITH(pages_in_a_pipe_never_show_the_next_heap, "size_mb=1")
+BLOCK_TEST_WITH(pages_in_a_pipe_never_show_the_next_heap, "size_mb=1")
 {
 	D_HEAP_POINTER heap = create(0), others[2];
 	int pipe = splice_last_page(heap);
@@ -291,7 +309,20 @@ TEST_WITH(pages_in_a_pipe_never_show_the_next_heap, "size_mb=1")
 	assert_pattern(create(0), 0);
 }
 
-TEST(a_heap_with_pages_in_a_pipe_does_not_move)
+ELASTIC_TEST(pages_in_a_pipe_outlive_an_elastic_heap_and_the_module)
+{
+	D_HEAP_POINTER heap = create(0);
+	int pipe = splice_last_page(heap);
+
+	assert_ok(DCloseHeap(heap));
+	assert_true(stores_are_empty());
+	write_pattern(create(0), 1);
+	close(library_fd());
+	WAIT_UNTIL(unload_module() == 0);
+	assert_pipe_has_old_bytes(pipe);
+}
+
+BLOCK_TEST(a_heap_with_pages_in_a_pipe_does_not_move)
 {
 	D_HEAP_POINTER gap = create(0), heap = create(0);
 	int pipe = splice_last_page(heap);
@@ -303,8 +334,8 @@ TEST(a_heap_with_pages_in_a_pipe_does_not_move)
 	create(SPAN(SLOTS - 1));
 }
 
-TEST_WITH(an_idle_heap_with_pages_in_a_pipe_is_not_taken_in_vain,
-	  "size_mb=1 scan_ms=2 idle_scans=2")
+BLOCK_TEST_WITH(an_idle_heap_with_pages_in_a_pipe_is_not_taken_in_vain,
+		"size_mb=1 scan_ms=2 idle_scans=2")
 {
 	D_HEAP_POINTER heap = create(0);
 
@@ -315,7 +346,7 @@ TEST_WITH(an_idle_heap_with_pages_in_a_pipe_is_not_taken_in_vain,
 	assert_int_equal(dmemory_heap_count(), 2);
 }
 
-TEST(a_dead_heap_keeps_the_module_until_lhgc_finds_its_pages_free)
+BLOCK_TEST(a_dead_heap_keeps_the_module_until_lhgc_finds_its_pages_free)
 {
 	D_HEAP_POINTER heap = create(0);
 	int pipe = splice_last_page(heap);

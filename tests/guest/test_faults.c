@@ -4,10 +4,13 @@
 #include <sys/syscall.h>
 
 #include "rig_faults.h"
+#include "rig_memory.h"
+
+ON_BOTH_STORES;
 
 #define WRITTEN (300 * 1024)
 
-static int device;
+static int device, watch;
 static D_HEAP_POINTER private_heap, named_heap;
 static u8 buffer[WRITTEN];
 
@@ -21,7 +24,11 @@ static u8 buffer[WRITTEN];
 
 OPERATION(op_open_device, open(DMEMORY_DEVICE, O_RDWR))
 OPERATION(op_version, CALL(VERSION, dmemory_version_args, 0))
-OPERATION(op_create, CALL(CREATE, dmemory_create_args, .source = POINTER("test")))
+OPERATION(op_create,
+	  CALL(CREATE, dmemory_create_args, .source = POINTER("test"), .flags = store_flag))
+OPERATION(op_commit, CALL(CREATE, dmemory_create_args, .source = POINTER("test"),
+			  .capacity = 2 * MIB + 3 * PAGE,
+			  .flags = store_flag | DHEAP_COMMIT | DHEAP_NO_INHERIT))
 OPERATION(op_close, CALL(CLOSE, dmemory_close_args, private_heap->generation))
 OPERATION(op_read,
 	  CALL(READ, dmemory_io_args, private_heap->generation, 0, POINTER(buffer), WRITTEN))
@@ -33,7 +40,7 @@ OPERATION(op_counters, CALL(COUNTERS, dmemory_counters_args, 0))
 OPERATION(op_collect, CALL(COLLECT, dmemory_collect_args, .report = POINTER(buffer), .size = 99))
 OPERATION(op_dump, CALL(DUMP, dmemory_list_args, INTO_BUFFER))
 OPERATION(op_share, CALL(SHARE, dmemory_share_args, private_heap->generation, POINTER("name"), 5,
-			 0644, DHEAP_REPLACE))
+			 0644, DHEAP_REPLACE | DHEAP_HAND_OVER))
 OPERATION(op_open, CALL(OPEN, dmemory_open_args, .name = POINTER("name")))
 OPERATION(op_unlink, CALL(UNLINK, dmemory_unlink_args, POINTER("name")))
 OPERATION(op_export, CALL(EXPORT, dmemory_export_args, .generation = private_heap->generation))
@@ -42,6 +49,12 @@ OPERATION(op_stats, CALL(STATS, dmemory_buffer_args, POINTER(buffer), 999))
 OPERATION(op_list, CALL(LIST, dmemory_list_args, INTO_BUFFER, .record_size = 999))
 OPERATION(op_history, CALL(HISTORY, dmemory_list_args, INTO_BUFFER, .record_size = 99))
 OPERATION(op_slot_map, CALL(SLOT_MAP, dmemory_buffer_args, INTO_BUFFER))
+OPERATION(op_chown, CALL(CHOWN, dmemory_chown_args, named_heap->generation, ALICE, BOB))
+OPERATION(op_grow, CALL(RESIZE, dmemory_resize_args, private_heap->generation, 3 * MIB))
+OPERATION(op_shrink, CALL(RESIZE, dmemory_resize_args, private_heap->generation, 100))
+OPERATION(op_signal, CALL(SIGNAL, dmemory_signal_args, named_heap->generation))
+OPERATION(op_watch, CALL(WATCH, dmemory_watch_args, POINTER("na"), DHEAP_WATCH_PREFIX, 0))
+OPERATION(op_read_event, ioctl(watch, DMEMORY_IOC_READ_EVENT, (u64[]){ POINTER(buffer), 999 }))
 
 static int exported, module_file;
 
@@ -51,7 +64,8 @@ OPERATION(op_load, syscall(SYS_finit_module, module_file, "size_mb=1", 0))
 /* All that an operator can see, but what a scan changes. */
 static int describe(const struct dmemory_heap_info *heap, void *context)
 {
-	fwrite(&heap->stat, sizeof(heap->stat), 1, context);
+	/* A write that fails may have brought pages. */
+	fwrite(&heap->stat, offsetof(dh_heap_stat_t, resident_kib), 1, context);
 	fprintf(context, "%s %u", heap->name, heap->state);
 	return 0;
 }
@@ -62,7 +76,8 @@ static void snapshot(char state[PAGE])
 	int next_descriptor = dup(device);
 
 	close(next_descriptor);
-	fprintf(stream, "%d %u %llu", next_descriptor, dmemory_free_slots(), dmemory_used());
+	fprintf(stream, "%d %u %llu %llu", next_descriptor, dmemory_free_slots(), dmemory_used(),
+		stats_now().elastic_reserved);
 	assert_ok(dmemory_list(describe, stream));
 	fclose(stream);
 }
@@ -77,11 +92,13 @@ static void fail_each_step(const char *name, long (*operation)(void))
 
 	do {
 		device = library_fd();
-		private_heap = create(MIB);
+		private_heap = create_with(MIB, DHEAP_COMMIT);
 		named_heap = create(MIB);
 		assert_ok(DShareHeap(named_heap, "name", 0600, 0, DHEAP_REPLACE));
 		assert_ok(DWriteHeap(named_heap, MIB - 1, "x", 1));
 		assert_ok(DWriteHeap(private_heap, 0, "kept", 5));
+		/* So that each change has an event to allocate. */
+		assert_ok(DWatchHeaps("", DHEAP_WATCH_PREFIX | DHEAP_WATCH_LIFECYCLE, &watch));
 		snapshot(before);
 
 		injected = inject(++nth, operation, &error);
@@ -110,6 +127,7 @@ TEST(a_failed_ioctl_changes_nothing)
 	FAIL_EACH_STEP(open_device);
 	FAIL_EACH_STEP(version);
 	FAIL_EACH_STEP(create);
+	FAIL_EACH_STEP(commit);
 	FAIL_EACH_STEP(close);
 	FAIL_EACH_STEP(read);
 	FAIL_EACH_STEP(write);
@@ -127,6 +145,14 @@ TEST(a_failed_ioctl_changes_nothing)
 	FAIL_EACH_STEP(list);
 	FAIL_EACH_STEP(history);
 	FAIL_EACH_STEP(slot_map);
+	FAIL_EACH_STEP(chown);
+	FAIL_EACH_STEP(signal);
+	FAIL_EACH_STEP(watch);
+	FAIL_EACH_STEP(read_event);
+	if (store_flag) {
+		FAIL_EACH_STEP(grow);
+		FAIL_EACH_STEP(shrink);
+	}
 }
 
 TEST(a_users_first_create_survives_each_fault)
@@ -156,7 +182,56 @@ TEST(a_failed_mmap_leaves_no_page_behind)
 	assert_int_equal(error, 0);
 }
 
-TEST_WITH(a_failed_load_leaves_nothing_behind, NULL)
+static u8 *mapping;
+
+/* A real page fault would try again, or call the OOM killer. */
+OPERATION(op_touch, madvise(mapping, 2 * MIB + 3 * PAGE, MADV_POPULATE_WRITE))
+OPERATION(op_punch, punch(exported, PAGE + 1, 2 * PAGE))
+
+/* After each fault, a second try must work and the bytes round the hole must be there. */
+static void fail_each_step_in_a_mapping(long (*operation)(void))
+{
+	bool injected = true;
+	unsigned int nth = 0;
+	int error;
+
+	while (injected) {
+		D_HEAP_POINTER heap = create(2 * MIB + 3 * PAGE);
+
+		if (operation == op_punch)
+			write_pattern(heap, 1);
+		exported = export_heap(heap, 0);
+		/* With MCL_FUTURE, a mapping that allows access would be filled at once. */
+		mapping = mmap(NULL, 2 * MIB + 3 * PAGE, PROT_NONE, MAP_SHARED, exported, 0);
+		assert_int_equal(munlock(mapping, 2 * MIB + 3 * PAGE), 0);
+		assert_int_equal(mprotect(mapping, 2 * MIB + 3 * PAGE, PROT_READ | PROT_WRITE), 0);
+
+		injected = inject(++nth, operation, &error);
+		assert_true(!error || (injected && error == ENOMEM));
+		if (error)
+			assert_int_equal(operation(), 0);
+		drop_caches();
+		assert_bytes(mapping, PAGE + 1, operation == op_punch);
+		assert_bytes(mapping + PAGE + 1, 2 * PAGE, 0);
+		assert_int_equal(munmap(mapping, 2 * MIB + 3 * PAGE) | close(exported), 0);
+		assert_ok(DCloseHeap(heap));
+	}
+	printf("# %u faults\n", nth - 1);
+}
+
+TEST(a_failed_page_fault_can_be_tried_again)
+{
+	enable_injection(MODULE_CODE);
+	fail_each_step_in_a_mapping(op_touch);
+}
+
+ELASTIC_TEST(a_huge_page_that_cannot_be_split_for_a_hole_loses_no_byte)
+{
+	enable_injection(MODULE_CODE);
+	fail_each_step_in_a_mapping(op_punch);
+}
+
+BLOCK_TEST_WITH(a_failed_load_leaves_nothing_behind, NULL)
 {
 	unsigned int nth = 1, failures = 0;
 	int error;

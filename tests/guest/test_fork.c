@@ -9,6 +9,8 @@
 
 #include "rig.h"
 
+ON_BOTH_STORES;
+
 #define THREADS 8
 
 TEST(a_childs_close_and_exit_leave_the_parents_holds)
@@ -159,7 +161,7 @@ static int usurp_descriptor(const char *path)
 	return fd;
 }
 
-TEST(a_reused_descriptor_number_is_left_alone)
+BLOCK_TEST(a_reused_descriptor_number_is_left_alone)
 {
 	static const char *const paths[] = { "/dev/null", "/dev/urandom", "/command",
 					     DMEMORY_DEVICE };
@@ -185,7 +187,7 @@ TEST(a_reused_descriptor_number_is_left_alone)
 	}
 }
 
-TEST(the_library_keeps_off_standard_input)
+BLOCK_TEST(the_library_keeps_off_standard_input)
 {
 	close(STDIN_FILENO);
 	assert_true(library_fd() > STDERR_FILENO);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Handles that are stale, copied or forged, and the limits on holds. */
 #include <malloc.h>
-#include <sys/stat.h>
-#include <sys/sysinfo.h>
 
-#include "rig.h"
+#include "rig_memory.h"
+
+ON_BOTH_STORES;
 
 TEST(a_closed_handle_never_reaches_the_next_heap)
 {
@@ -69,7 +69,7 @@ static void need_time_for_65536_calls(void)
 		skip_test("takes minutes on this kernel; run with SCALE=full");
 }
 
-TEST(handle_memory_is_reused_only_after_65536_closes)
+BLOCK_TEST(handle_memory_is_reused_only_after_65536_closes)
 {
 	D_HEAP_POINTER first;
 	size_t in_use;
@@ -95,7 +95,7 @@ TEST(handle_memory_is_reused_only_after_65536_closes)
 	assert_int_equal(mallinfo2().uordblks, in_use);
 }
 
-TEST(opening_one_heap_again_and_again_stops_at_the_limit)
+BLOCK_TEST(opening_one_heap_again_and_again_stops_at_the_limit)
 {
 	D_HEAP_POINTER heap, last = NULL, refused;
 
@@ -114,10 +114,9 @@ TEST(opening_one_heap_again_and_again_stops_at_the_limit)
 	open_heap("name", 0);
 }
 
-TEST(copies_of_holds_cannot_fill_the_kernels_memory)
+BLOCK_TEST(copies_of_holds_cannot_fill_the_kernels_memory)
 {
 	struct dmemory_clone_args any_holder = { 0 };
-	struct sysinfo machine;
 	int fd, last = -1;
 	u64 holds = 0;
 
@@ -125,36 +124,31 @@ TEST(copies_of_holds_cannot_fill_the_kernels_memory)
 	create_shared("name", 0600, 0);
 	for (int i = 1; i < 2000; i++)
 		open_heap("name", 0);
-	assert_int_equal(sysinfo(&machine), 0);
-	if ((u64)machine.totalram * machine.mem_unit > 2000 * MIB)
+	if (machine_bytes() > 2000 * MIB)
 		skip_test("the descriptors would run out first");
 	while ((fd = ioctl(library_fd(), DMEMORY_IOC_CLONE, &any_holder)) >= 0) {
 		holds += 2000;
 		last = fd;
 	}
 	assert_int_equal(errno, ENOMEM);
-	assert_in_range(holds * 96, (u64)machine.totalram * machine.mem_unit / 20,
-			(u64)machine.totalram * machine.mem_unit / 16);
+	assert_in_range(holds * 96, machine_bytes() / 20, machine_bytes() / 16);
 	close(last);
 	assert_true(ioctl(library_fd(), DMEMORY_IOC_CLONE, &any_holder) >= 0);
 }
 
-TEST(holds_are_charged_to_the_memory_cgroup)
+BLOCK_TEST(holds_are_charged_to_the_memory_cgroup)
 {
-	const char *usage = "/sys/fs/cgroup/holds/memory.current";
 	u64 before;
 
-	assert_int_equal(write_file("/sys/fs/cgroup/cgroup.subtree_control", "+memory"), 0);
-	assert_true(!mkdir("/sys/fs/cgroup/holds", 0755) || errno == EEXIST);
-	assert_int_equal(write_file("/sys/fs/cgroup/holds/cgroup.procs", "0"), 0);
+	enter_cgroup("max");
 	create_shared("name", 0600, 0);
 	for (int i = 1; i < 1000; i++)
 		open_heap("name", 0);
-	before = strtoull(read_file(usage), NULL, 10);
+	before = number_in(cgroup_file("memory.current"), "");
 	for (int i = 0; i < 100; i++)
 		assert_true(ioctl(library_fd(), DMEMORY_IOC_CLONE,
 				  &(struct dmemory_clone_args){ 0 }) >= 0);
-	assert_true(strtoull(read_file(usage), NULL, 10) > before + 100 * 1000 * 40);
+	assert_true(number_in(cgroup_file("memory.current"), "") > before + 100 * 1000 * 40);
 }
 
 TEST_WITH(the_latest_4096_collected_holds_are_remembered, "size_mb=128 scan_ms=1 idle_scans=1")
@@ -167,7 +161,7 @@ TEST_WITH(the_latest_4096_collected_holds_are_remembered, "size_mb=128 scan_ms=1
 		WAIT_UNTIL(dmemory_free_slots() > 0);
 		heaps[i] = create(0);
 	}
-	WAIT_UNTIL(dmemory_free_slots() == stats_now().total_slots);
+	WAIT_UNTIL(stores_are_empty());
 	IN_CHILD()
 		assert_status(DReadHeap(heaps[2], 0, &byte, 1), HEAP_DESTROYED_BY_LHGC);
 	for (size_t i = 0; i < COUNT(heaps); i++)

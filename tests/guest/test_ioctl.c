@@ -2,7 +2,9 @@
 /* The ioctls without the library: well formed, wrong in one way, and at random. */
 #include "rig.h"
 
-#define COMMANDS 0x14
+ON_BOTH_STORES;
+
+#define COMMANDS 0x18
 #define RESIZED(command, size) (((command) & ~IOCSIZE_MASK) | (size) << _IOC_SIZESHIFT)
 
 static const unsigned long commands[COMMANDS] = {
@@ -11,11 +13,12 @@ static const unsigned long commands[COMMANDS] = {
 	DMEMORY_IOC_COUNTERS, DMEMORY_IOC_COLLECT, DMEMORY_IOC_DUMP,	DMEMORY_IOC_SHARE,
 	DMEMORY_IOC_OPEN,     DMEMORY_IOC_UNLINK,  DMEMORY_IOC_EXPORT,	DMEMORY_IOC_STAT,
 	DMEMORY_IOC_STATS,    DMEMORY_IOC_LIST,	   DMEMORY_IOC_HISTORY, DMEMORY_IOC_SLOT_MAP,
+	DMEMORY_IOC_CHOWN,    DMEMORY_IOC_RESIZE,  DMEMORY_IOC_SIGNAL,	DMEMORY_IOC_WATCH,
 };
 
 TEST(a_program_needs_no_library)
 {
-	struct dmemory_create_args create = { .source = POINTER("raw") };
+	struct dmemory_create_args create = { .source = POINTER("raw"), .flags = store_flag };
 	struct dmemory_version_args version;
 	int fd = open(DMEMORY_DEVICE, O_RDWR);
 	char text[3] = "";
@@ -39,7 +42,7 @@ TEST(a_program_needs_no_library)
 	assert_errno(ioctl(fd, DMEMORY_IOC_CLOSE, &create.handle.generation), ESTALE);
 }
 
-TEST(structs_may_grow_but_not_shrink)
+BLOCK_TEST(structs_may_grow_but_not_shrink)
 {
 	u64 args[64];
 	int fd = library_fd();
@@ -82,6 +85,7 @@ TEST(padding_must_be_zero_and_sizes_sane)
 	assert_refused(EINVAL, OPEN, dmemory_open_args, .name = name, ._pad = 1);
 	assert_refused(EINVAL, PIN, dmemory_pin_args, .generation = hold, ._pad = 1);
 	assert_refused(EINVAL, EXPORT, dmemory_export_args, .generation = hold, ._pad = 1);
+	assert_refused(EINVAL, WATCH, dmemory_watch_args, .name = name, ._pad = 1);
 	assert_refused(EINVAL, COLLECT, dmemory_collect_args, ._pad = 1);
 	assert_refused(EINVAL, STAT, dmemory_stat_args, hold, buffer, PAGE + 1);
 	assert_refused(EINVAL, LIST, dmemory_list_args, 0, buffer, PAGE, 0, 0);
@@ -90,14 +94,63 @@ TEST(padding_must_be_zero_and_sizes_sane)
 	assert_refused(EMSGSIZE, DUMP, dmemory_list_args, 0, buffer, 20, 0, 0);
 }
 
+static void assert_takes_only(u32 known, unsigned long command, void *args, u32 *flags)
+{
+	for (*flags = 1; *flags; *flags <<= 1)
+		assert_int_equal(ioctl(library_fd(), command, args) < 0 && errno == EINVAL,
+				 !(*flags & known));
+}
+
+#define assert_flags(known, name, type, ...)                                      \
+	do {                                                                      \
+		struct type args = { __VA_ARGS__ };                               \
+		assert_takes_only(known, DMEMORY_IOC_##name, &args, &args.flags); \
+	} while (0)
+
+TEST(each_command_takes_its_own_flags_and_no_other)
+{
+	u64 hold = create_shared("name", 0600, 0)->generation, name = POINTER("name");
+
+	assert_flags(DHEAP_PINNED | DHEAP_NOWAIT | DHEAP_NO_INHERIT | DHEAP_ELASTIC | DHEAP_COMMIT |
+			     DHEAP_SMALL_PAGES,
+		     CREATE, dmemory_create_args, .source = name);
+	assert_flags(DHEAP_READ_ONLY | DHEAP_NO_INHERIT | DHEAP_ADOPT, OPEN, dmemory_open_args,
+		     .name = name);
+	assert_flags(DHEAP_REPLACE | DHEAP_HAND_OVER, SHARE, dmemory_share_args, .generation = hold,
+		     .name = name);
+	assert_flags(DHEAP_READ_ONLY, EXPORT, dmemory_export_args, .generation = hold);
+	assert_flags(DHEAP_PINNED, PIN, dmemory_pin_args, .generation = hold);
+	assert_flags(DHEAP_WATCH_PREFIX | DHEAP_WATCH_LIFECYCLE, WATCH, dmemory_watch_args,
+		     .name = name);
+}
+
+TEST(a_watch_and_the_device_take_only_their_own_commands)
+{
+	struct dmemory_buffer_args room = { POINTER(shared_memory(PAGE)), PAGE + 1 };
+	int watch = ioctl(library_fd(), DMEMORY_IOC_WATCH,
+			  &(struct dmemory_watch_args){ .name = POINTER("name") });
+
+	create_shared("name", 0600, 0);
+	for (size_t i = 0; i < COMMANDS; i++)
+		assert_errno(ioctl(watch, commands[i], &room), ENOTTY);
+	assert_errno(ioctl(library_fd(), DMEMORY_IOC_READ_EVENT, &room), ENOTTY);
+	assert_errno(ioctl(watch, DMEMORY_IOC_READ_EVENT, &room), EINVAL);
+	room.size = PAGE;
+	assert_errno(ioctl(watch, RESIZED(DMEMORY_IOC_READ_EVENT, 8), &room), EINVAL);
+	assert_errno(ioctl(watch, DMEMORY_IOC_READ_EVENT, NULL), EFAULT);
+	assert_int_equal(ioctl(watch, DMEMORY_IOC_READ_EVENT, &room), 0);
+	assert_errno(ioctl(watch, DMEMORY_IOC_READ_EVENT, &room), EBUSY);
+}
+
 TEST(a_handle_that_cannot_be_delivered_leaves_no_heap)
 {
 	struct dmemory_create_args *args = shared_memory(PAGE);
 
 	args->source = POINTER("test");
+	args->flags = store_flag;
 	assert_int_equal(mprotect(args, PAGE, PROT_READ), 0);
 	assert_errno(ioctl(library_fd(), DMEMORY_IOC_CREATE, args), EFAULT);
-	assert_int_equal(dmemory_free_slots(), SLOTS);
+	assert_true(stores_are_empty());
 }
 
 #define SCRATCH (128 * PAGE)
@@ -105,6 +158,7 @@ TEST(a_handle_that_cannot_be_delivered_leaves_no_heap)
 
 static u8 *scratch; /* with no mapping before or after it */
 static u64 holds[8];
+static int watch = -1;
 
 static u64 random_text(void)
 {
@@ -125,7 +179,10 @@ static u64 random_field(void)
 	case 3:
 		return POINTER(scratch) + random_below(2) * (SCRATCH - random_below(2 * PAGE));
 	case 4:
-		return random_below(16);
+		return random_below(2) ? random_below(16) : 1U << random_below(12);
+	case 7:
+		/* As a uid and a gid. */
+		return random_below(2) ? ~0ULL : (u64)BOB << 32 | BOB;
 	case 5:
 		return random_below(2) ? random_below(01000) : random_below(3 * CAPACITY);
 	case 6:
@@ -151,6 +208,10 @@ static void random_ioctl(int fd, unsigned int successes[COMMANDS])
 		args[0] = random_below(2) ? holds[random_below(COUNT(holds))] : 0;
 	if (!random_below(3) && _IOC_SIZE(command) > 8)
 		args[1] = random_text();
+	if (!random_below(3) && command == DMEMORY_IOC_CREATE)
+		args[3] = (random_below(01000) &
+			   ~(DHEAP_REPLACE | DHEAP_READ_ONLY | DHEAP_HAND_OVER)) |
+			  DHEAP_ELASTIC;
 	if (!random_below(10))
 		command = RESIZED(command, random_below(random_below(2) ? 64 : 1 << _IOC_SIZEBITS));
 	if (!random_below(20))
@@ -162,8 +223,14 @@ static void random_ioctl(int fd, unsigned int successes[COMMANDS])
 		return;
 	}
 	successes[chosen]++;
-	if (result > 0)
+	if (result > 0 && command == DMEMORY_IOC_WATCH) {
+		/* The one before has heard of all the calls since. */
+		ioctl(watch, DMEMORY_IOC_READ_EVENT, (u64[]){ POINTER(scratch), random_field() });
+		close(watch);
+		watch = result;
+	} else if (result > 0) {
 		close(result);
+	}
 	if (pointer == args && (command == DMEMORY_IOC_CREATE || command == DMEMORY_IOC_OPEN)) {
 		u64 *replaced = &holds[random_below(COUNT(holds))];
 
@@ -172,9 +239,20 @@ static void random_ioctl(int fd, unsigned int successes[COMMANDS])
 	}
 }
 
-TEST_WITH(random_ioctls_from_a_user_harm_nobody, "scan_ms=5 idle_scans=20")
+/* Returns a command that has not got past its checks yet, or COMMANDS. */
+static size_t first_untried(const unsigned int successes[COMMANDS])
 {
-	unsigned int *successes = shared_memory(COMMANDS * sizeof(*successes));
+	size_t i = 0;
+
+	while (i < COMMANDS && (successes[i] || commands[i] == DMEMORY_IOC_COLLECT))
+		i++;
+	return i;
+}
+
+/* The calls make heaps in both stores. */
+BLOCK_TEST_WITH(random_ioctls_from_a_user_harm_nobody, "scan_ms=5 idle_scans=20 elastic_max_mb=32")
+{
+	unsigned int successes[COMMANDS] = { 0 };
 	D_HEAP_POINTER victim = DCreateHeap(SECRET);
 	char text[sizeof(SECRET)];
 
@@ -189,7 +267,10 @@ TEST_WITH(random_ioctls_from_a_user_harm_nobody, "scan_ms=5 idle_scans=20")
 		scratch = (u8 *)shared_memory(SCRATCH + 2 * PAGE) + PAGE;
 		assert_int_equal(mprotect(scratch + SCRATCH, PAGE, PROT_NONE), 0);
 		seed_stream(0);
-		for (unsigned int done = 0; done < scaled(40000, 400000); done++) {
+		for (unsigned int done = 0;
+		     done < scaled(40000, 400000) || first_untried(successes) < COMMANDS; done++) {
+			if (done > 1000000)
+				fail_msg("command %#zx never succeeds", first_untried(successes));
 			holds[0] = victim->generation;
 			random_ioctl(fd, successes);
 			if (done % 16 == 0)
@@ -200,7 +281,5 @@ TEST_WITH(random_ioctls_from_a_user_harm_nobody, "scan_ms=5 idle_scans=20")
 	assert_string_equal(text, SECRET);
 	assert_int_equal(stat_of(victim).used, sizeof(SECRET));
 	assert_true(stat_of(victim).flags & DHEAP_STAT_NAMED);
-	for (size_t i = 0; i < COMMANDS; i++)
-		if (!successes[i] && commands[i] != DMEMORY_IOC_COLLECT)
-			fail_msg("command %#zx never got past its checks", i);
+	assert_int_equal(stat_of(victim).uid, 0);
 }

@@ -1,19 +1,20 @@
 // SPDX-License-Identifier: MIT
-/* A block of 4 GiB. */
+/* A block of 4 GiB, and elastic heaps of gigabytes. */
 #include <glob.h>
-#include <sys/sysinfo.h>
 
-#include "rig.h"
+#include "rig_memory.h"
 
 #define LARGE_SLOTS 16131
 
+static void need_large_guest(void)
+{
+	if (machine_bytes() < 5000 * MIB)
+		skip_test("needs a guest of 5 GiB: make check-large");
+}
+
 static void load_large_block(void)
 {
-	struct sysinfo machine;
-
-	assert_int_equal(sysinfo(&machine), 0);
-	if ((u64)machine.totalram * machine.mem_unit < 5000 * MIB)
-		skip_test("needs a guest of 5 GiB: make check-large");
+	need_large_guest();
 	assert_int_equal(load_module("size_mb=4096 scan_ms=100"), 0);
 	assert_int_equal(dmemory_total(), 4096 * MIB);
 }
@@ -75,4 +76,31 @@ TEST_WITH(one_heap_can_be_the_whole_block, NULL)
 	assert_string_equal((char *)mapping + capacity - 4, "end");
 	assert_ok(DWriteHeap(heap, 2100 * MIB, mapping + capacity - 4, 4));
 	assert_string_equal((char *)mapping + 2100 * MIB, "end");
+}
+
+ELASTIC_TEST(two_gib_can_be_committed_with_the_default_parameters)
+{
+	D_HEAP_POINTER heap;
+
+	need_large_guest();
+	heap = create_with(2048 * MIB, DHEAP_COMMIT);
+	assert_int_equal(resident(heap), 2048 * MIB);
+	touch(map_heap(heap, 0), 2048 * MIB);
+}
+
+ELASTIC_TEST_WITH(offsets_past_4_gib_do_not_wrap, "elastic_max_mb=16384")
+{
+	const u64 far = 8192 * MIB;
+	D_HEAP_POINTER heap = create(PAGE);
+	char text[4];
+	int fd;
+
+	assert_ok(DResizeHeap(heap, far + PAGE));
+	assert_ok(DWriteHeap(heap, far, "end", 4));
+	fd = export_heap(heap, 0);
+	assert_string_equal(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, (off_t)far), "end");
+	assert_int_equal(punch(fd, 0, far), 0);
+	assert_int_equal(pread(fd, text, 4, (off_t)far), 4);
+	assert_string_equal(text, "end");
+	assert_int_equal(resident(heap), PAGE);
 }

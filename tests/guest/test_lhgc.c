@@ -9,7 +9,9 @@
 
 #include "rig.h"
 
-TEST(a_killed_holders_heap_is_an_orphan_until_the_next_scan)
+ON_BOTH_STORES;
+
+BLOCK_TEST(a_killed_holders_heap_is_an_orphan_until_the_next_scan)
 {
 	pid_t holder;
 
@@ -26,7 +28,7 @@ TEST(a_killed_holders_heap_is_an_orphan_until_the_next_scan)
 	assert_int_equal(field(dump_text(), "gc_reclaimed"), 1);
 }
 
-TEST(a_create_takes_the_orphans_that_it_needs)
+BLOCK_TEST(a_create_takes_the_orphans_that_it_needs)
 {
 	IN_CHILD()
 		fill_block(NULL);
@@ -36,7 +38,7 @@ TEST(a_create_takes_the_orphans_that_it_needs)
 	assert_int_equal(stats_now().gc_runs, 0);
 }
 
-TEST_WITH(creates_never_fail_while_lhgc_wipes_the_orphans, "size_mb=4 scan_ms=1")
+BLOCK_TEST_WITH(creates_never_fail_while_lhgc_wipes_the_orphans, "size_mb=4 scan_ms=1")
 {
 	for (unsigned int round = 0; round < scaled(30, 300); round++) {
 		IN_CHILD()
@@ -48,11 +50,11 @@ TEST_WITH(creates_never_fail_while_lhgc_wipes_the_orphans, "size_mb=4 scan_ms=1"
 
 TEST_WITH(always_takes_a_lost_heap_and_an_empty_one, QUICK)
 {
-	D_HEAP_POINTER lost = DCreateHeap("lost\n"), empty = create(0);
+	D_HEAP_POINTER lost = create_from("lost\n"), empty = create(0);
 
 	write_pattern(lost, 1);
 	set_parameter("idle_policy", "always");
-	WAIT_UNTIL(dmemory_free_slots() == SLOTS);
+	WAIT_UNTIL(stores_are_empty());
 	assert_true(kernel_logged("\"lost\\x0a\" of pid"));
 	assert_int_equal(stats_now().gc_idle, 2);
 	assert_every_call_gives(lost, DEPRESSURE_HEAP_DESTROYED_BY_LHGC);
@@ -67,7 +69,8 @@ TEST_WITH(never_only_reports, QUICK " idle_policy=never")
 	fill_block(heaps);
 	await_idle(heaps[SLOTS - 1]);
 	assert_non_null(strstr(dump_text(), " state=idle "));
-	assert_null(DCreateHeap("test"));
+	if (!store_flag)
+		assert_null(DCreateHeap("test"));
 	assert_ok(dmemory_collect(0));
 	assert_int_equal(dmemory_heap_count(), SLOTS);
 	assert_ok(dmemory_collect(DMEMORY_COLLECT_IDLE));
@@ -106,11 +109,11 @@ TEST_WITH(a_heap_that_is_only_read_survives, "scan_ms=10 idle_scans=40 idle_poli
 
 TEST_WITH(pinned_exported_and_shared_heaps_are_never_idle, QUICK)
 {
-	D_HEAP_POINTER pinned = create(0), exported = create(0), born_pinned;
+	D_HEAP_POINTER pinned = create(0), exported = create(0);
+	D_HEAP_POINTER born_pinned = create_with(0, DHEAP_PINNED);
 	D_HEAP_POINTER once_shared = create_shared("name", 0600, 0);
 	int fd = export_heap(exported, DHEAP_READ_ONLY);
 
-	assert_ok(DCreateHeapEx("test", 0, DHEAP_PINNED, &born_pinned));
 	assert_ok(DUnlinkHeap("name"));
 	IN_CHILD()
 		assert_ok(DPinHeap(pinned, 1));
@@ -277,7 +280,7 @@ TEST_WITH(a_holder_frozen_by_cgroup_v1_does_not_age_either, ALWAYS_LATER)
 	assert_int_equal(status, 0);
 }
 
-TEST(collect_needs_cap_sys_admin)
+BLOCK_TEST(collect_needs_cap_sys_admin)
 {
 	become(ALICE);
 	assert_status(dmemory_collect(0), PERMISSION_DENIED);
@@ -293,7 +296,7 @@ static u64 lhgc_wakeups(void)
 	return strtoull(strstr(read_file(path), "\nvoluntary_ctxt_switches:") + 25, NULL, 10);
 }
 
-TEST_WITH(lhgc_sleeps_while_the_block_is_empty, "scan_ms=1")
+TEST_WITH(lhgc_sleeps_while_there_is_no_heap, "scan_ms=1")
 {
 	for (int round = 0; round < 2; round++) {
 		D_HEAP_POINTER heap = create(0);
@@ -308,7 +311,7 @@ TEST_WITH(lhgc_sleeps_while_the_block_is_empty, "scan_ms=1")
 	}
 }
 
-TEST_WITH(lhgc_rests_nine_times_as_long_as_it_scans, "size_mb=256 scan_ms=1")
+BLOCK_TEST_WITH(lhgc_rests_nine_times_as_long_as_it_scans, "size_mb=256 scan_ms=1")
 {
 	struct dmemory_stats before, after;
 	double elapsed;
@@ -347,7 +350,7 @@ TEST(last_hash_is_the_xxh64_of_the_used_bytes)
 	assert_int_equal(info_of(exported).last_hash, XXH64(bytes, CAPACITY, 0));
 }
 
-TEST(a_scan_hashes_4_mib_and_every_heap_gets_its_turn)
+BLOCK_TEST(a_scan_hashes_4_mib_and_every_heap_gets_its_turn)
 {
 	D_HEAP_POINTER heaps[SLOTS];
 

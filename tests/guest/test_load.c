@@ -2,6 +2,8 @@
 /* Loading, unloading, parameters and suspend. */
 #include "rig.h"
 
+ON_BOTH_STORES;
+
 static void assert_parameter(const char *name, const char *expected)
 {
 	char path[96];
@@ -10,7 +12,7 @@ static void assert_parameter(const char *name, const char *expected)
 	assert_string_equal(strtok(read_file(path), "\n"), expected);
 }
 
-TEST_WITH(the_defaults_are_the_documented_ones, NULL)
+BLOCK_TEST_WITH(the_defaults_are_the_documented_ones, NULL)
 {
 	assert_int_equal(load_module(""), 0);
 	assert_parameter("size_mb", "16");
@@ -22,7 +24,7 @@ TEST_WITH(the_defaults_are_the_documented_ones, NULL)
 	assert_true(lhgc_pid() > 0);
 }
 
-TEST_WITH(a_bad_parameter_fails_the_load_and_is_named, NULL)
+BLOCK_TEST_WITH(a_bad_parameter_fails_the_load_and_is_named, NULL)
 {
 	static const char *const cases[][2] = {
 		{ "size_mb=0", "size_mb must be a whole number from 1 to 16777216, not \"0\"" },
@@ -32,6 +34,7 @@ TEST_WITH(a_bad_parameter_fails_the_load_and_is_named, NULL)
 		{ "idle_scans=soon", "idle_scans must be a whole number from 0" },
 		{ "idle_policy=often",
 		  "idle_policy must be pressure, always or never, not \"often\"" },
+		{ "elastic_max_mb=-1", "elastic_max_mb must be a whole number" },
 		{ "fit=next", "fit must be first, best or worst" },
 		{ "user_quota_pct=101", "user_quota_pct must be a whole number from 1 to 100" },
 	};
@@ -43,14 +46,14 @@ TEST_WITH(a_bad_parameter_fails_the_load_and_is_named, NULL)
 	}
 }
 
-TEST_WITH(a_block_larger_than_memory_fails_the_load, NULL)
+BLOCK_TEST_WITH(a_block_larger_than_memory_fails_the_load, NULL)
 {
 	assert_int_equal(load_module("size_mb=1000000"), ENOMEM);
 	assert_true(kernel_logged("out of memory for a block of size_mb=1000000"));
 	assert_nothing_left_behind();
 }
 
-TEST(parameters_take_what_people_type)
+BLOCK_TEST(parameters_take_what_people_type)
 {
 	set_parameter("idle_policy", "Always\r\n");
 	assert_parameter("idle_policy", "always");
@@ -103,7 +106,8 @@ static void race(int role, unsigned int *successes)
 	for (;; usleep(2000)) {
 		int fd = open(role == 0 ? DUMP_PATH : DMEMORY_DEVICE,
 			      role == 0 ? O_RDONLY : O_RDWR);
-		struct dmemory_create_args args = { .source = POINTER("race") };
+		struct dmemory_create_args args = { .source = POINTER("race"),
+						    .flags = store_flag };
 
 		if (role == 0 && read(fd, text, sizeof(text)) > 0) {
 			assert_memory_equal(text, "pattern=0x424D4844", 18);

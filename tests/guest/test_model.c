@@ -4,29 +4,25 @@
 
 #include "model.h"
 
-#define PICK(array) ((array)[random_below(COUNT(array))])
-
-static struct model_worker *worker; /* whose turn it is */
-static struct request request;
+struct model_worker *worker;
+struct request request;
 static u64 statuses_seen; /* a bit each */
 
-static void call(enum operation operation)
+void call(enum operation operation)
 {
 	request.operation = operation;
 	worker_call((int)(worker - model_workers), &request);
 	statuses_seen |= 1ULL << request.status % 64;
 }
 
-/* Returns whether the call succeeded. */
-static bool expect(enum operation operation, dstatus_t status)
+bool expect(enum operation operation, dstatus_t status)
 {
 	call(operation);
 	assert_string_equal(dmemory_strstatus(request.status), dmemory_strstatus(status));
 	return DSTATUS_IS_OK(status);
 }
 
-/* Any of the worker's handles, be it closed or collected, and what a call on it must give. */
-static struct model_hold *pick_hold(dstatus_t *status)
+struct model_hold *pick_hold(dstatus_t *status)
 {
 	static const dstatus_t by_state[] = {
 		[HOLD_NONE] = DEPRESSURE_HEAP_UNDEFINED,
@@ -42,52 +38,21 @@ static struct model_hold *pick_hold(dstatus_t *status)
 	return hold;
 }
 
-static struct model_hold *unused_hold(void)
+struct model_hold *pick_hold_to_write(dstatus_t *status)
+{
+	struct model_hold *hold = pick_hold(status);
+
+	if (!*status && hold->read_only)
+		*status = DEPRESSURE_PERMISSION_DENIED;
+	return hold;
+}
+
+struct model_hold *unused_hold(void)
 {
 	for (int i = 0; i < HANDLES; i++)
 		if (worker->holds[i].state == HOLD_NONE)
 			return &worker->holds[i];
 	return NULL;
-}
-
-static bool any_heap_is_fixed(void)
-{
-	for (int i = 0; i < MODEL_SLOTS; i++)
-		if (model_heaps[i].id && model_exports(&model_heaps[i]))
-			return true;
-	return false;
-}
-
-static void step_create(void)
-{
-	static const u64 sizes[][2] = {
-		{ 0, 1 },	{ 1, 1 },	    { 5000, 1 },    { CAPACITY + 1, 2 },
-		{ SPAN(2), 2 }, { SPAN(2) + 1, 3 }, { SPAN(5), 5 },
-	};
-	const u64 *size = PICK(sizes);
-	struct model_hold *hold = unused_hold();
-	bool fits = model_slots_kept(-1) + size[1] <= MODEL_SLOTS &&
-		    (!worker->uid || model_slots_kept(worker->uid) + size[1] <= MODEL_QUOTA);
-
-	if (!hold)
-		return;
-	request.size = size[0];
-	request.flags = random_below(4) ? 0 : DHEAP_PINNED;
-	/* The model does not place heaps, so it cannot tell whether fixed ones are in the way. */
-	if (fits && size[1] > 1 && any_heap_is_fixed())
-		call(OP_CREATE);
-	else
-		expect(OP_CREATE, fits ? DEPRESSURE_STATUS_OK : DEPRESSURE_NO_FREE_HEAPS);
-	model_forget_taken_orphans();
-	if (request.status == DEPRESSURE_NO_FREE_HEAPS)
-		return;
-	assert_ok(request.status);
-	*hold = (struct model_hold){
-		.state = HOLD_LIVE,
-		.handle = request.handle,
-		.heap = model_add(request.handle.generation, size[0] ?: CAPACITY, worker->uid),
-	};
-	hold->heap->pinned = request.flags;
 }
 
 static void step_close(void)
@@ -133,12 +98,10 @@ static void check_read(const struct model_heap *heap)
 static void step_write(void)
 {
 	dstatus_t status;
-	struct model_hold *hold = pick_hold(&status);
+	struct model_hold *hold = pick_hold_to_write(&status);
 
 	pick_range(status ? CAPACITY : hold->heap->capacity);
-	if (!status && hold->read_only)
-		status = DEPRESSURE_PERMISSION_DENIED;
-	else if (!status && !in_range(hold->heap))
+	if (!status && !in_range(hold->heap))
 		status = DEPRESSURE_HEAP_WITHOUT_FREE_SPACE;
 	if (expect(OP_WRITE, status))
 		apply_write(hold->heap);
@@ -166,6 +129,43 @@ static void step_pin(void)
 		hold->heap->pinned = request.flags;
 }
 
+static void step_signal(void)
+{
+	dstatus_t status;
+
+	pick_hold_to_write(&status);
+	model_signals += expect(OP_SIGNAL, status);
+}
+
+/* A worker's only group has the number of its user. */
+static bool may_chown(const struct model_heap *heap)
+{
+	bool is_owner = worker->uid == heap->uid;
+
+	return !worker->uid ||
+	       ((request.uid == DHEAP_KEEP_ID || (is_owner && request.uid == heap->uid)) &&
+		(request.gid == DHEAP_KEEP_ID ||
+		 (is_owner && (request.gid == heap->gid || request.gid == worker->uid))));
+}
+
+static void step_chown(void)
+{
+	static const u32 ids[] = { DHEAP_KEEP_ID, 0, ALICE, BOB };
+	dstatus_t status;
+	struct model_hold *hold = pick_hold_to_write(&status);
+
+	request.uid = PICK(ids);
+	request.gid = PICK(ids);
+	if (!status && !may_chown(hold->heap))
+		status = DEPRESSURE_PERMISSION_DENIED;
+	if (!expect(OP_CHOWN, status))
+		return;
+	if (request.uid != DHEAP_KEEP_ID)
+		hold->heap->uid = request.uid;
+	if (request.gid != DHEAP_KEEP_ID)
+		hold->heap->gid = request.gid;
+}
+
 static bool may_unlink(const struct model_heap *heap)
 {
 	return !worker->uid || worker->uid == heap->uid;
@@ -175,6 +175,7 @@ static void take_name(struct model_heap *heap)
 {
 	heap->name = 0;
 	heap->linger_ms = 0;
+	heap->hand_over = false;
 	model_settle(heap, true);
 }
 
@@ -184,7 +185,7 @@ static dstatus_t status_of_share(const struct model_hold *hold, const struct mod
 		return DEPRESSURE_PERMISSION_DENIED;
 	if (hold->heap->name && hold->heap != old)
 		return DEPRESSURE_ALREADY_EXISTS;
-	if (old && request.flags)
+	if (old && request.flags & DHEAP_REPLACE)
 		return may_unlink(old) ? DEPRESSURE_STATUS_OK : DEPRESSURE_PERMISSION_DENIED;
 	if (old && (old->uid != worker->uid || old->linger_ms || model_sharer_alive(old)))
 		return DEPRESSURE_ALREADY_EXISTS;
@@ -193,14 +194,15 @@ static dstatus_t status_of_share(const struct model_hold *hold, const struct mod
 
 static void step_share(void)
 {
-	static const u32 modes[] = { 0600, 0644, 0666, 0404 };
+	static const u32 modes[] = { 0600, 0644, 0666, 0404, 0660 };
 	struct model_heap *old = model_named(request.name);
 	dstatus_t status;
 	struct model_hold *hold = pick_hold(&status);
 
 	request.mode = PICK(modes);
 	request.linger_ms = random_below(3) ? 0 : DHEAP_LINGER_FOREVER;
-	request.flags = random_below(3) ? 0 : DHEAP_REPLACE;
+	request.flags = (random_below(3) ? 0 : DHEAP_REPLACE) |
+			(random_below(3) ? 0 : DHEAP_HAND_OVER);
 	if (!expect(OP_SHARE, status ?: status_of_share(hold, old)))
 		return;
 	if (old)
@@ -210,20 +212,45 @@ static void step_share(void)
 	hold->heap->linger_ms = request.linger_ms;
 	hold->heap->sharer = hold->handle.generation;
 	hold->heap->shared = true;
+	hold->heap->hand_over = request.flags & DHEAP_HAND_OVER;
+}
+
+static dstatus_t status_of_open(const struct model_heap *heap)
+{
+	u32 granted = heap->mode >> (heap->uid == worker->uid ? 6 :
+				     heap->gid == worker->uid ? 3 :
+								0);
+
+	if (worker->uid && (request.flags & DHEAP_READ_ONLY ? 04 : 06) & ~granted)
+		return DEPRESSURE_PERMISSION_DENIED;
+	if (request.flags & DHEAP_ADOPT && heap->uid != worker->uid)
+		return DEPRESSURE_PERMISSION_DENIED;
+	if (request.flags & DHEAP_ADOPT && model_sharer_alive(heap))
+		return DEPRESSURE_BUSY;
+	return DEPRESSURE_STATUS_OK;
 }
 
 static void step_open(void)
 {
+	static const u32 ways[] = { 0, DHEAP_READ_ONLY, DHEAP_READ_ONLY, DHEAP_ADOPT };
 	struct model_heap *heap = model_named(request.name);
 	struct model_hold *hold = unused_hold();
-	dstatus_t status = heap ? DEPRESSURE_STATUS_OK : DEPRESSURE_NOT_FOUND;
-	u32 wanted = random_below(2) ? 04 : 06;
 
-	request.flags = wanted == 04 ? DHEAP_READ_ONLY : 0;
-	if (heap && worker->uid && (wanted & ~(heap->mode >> (heap->uid == worker->uid ? 6 : 0))))
-		status = DEPRESSURE_PERMISSION_DENIED;
-	if (hold && expect(OP_OPEN, status))
-		*hold = (struct model_hold){ HOLD_LIVE, request.handle, heap, request.flags };
+	request.flags = PICK(ways) | (random_below(4) ? 0 : DHEAP_NO_INHERIT);
+	if (!hold || !expect(OP_OPEN, heap ? status_of_open(heap) : DEPRESSURE_NOT_FOUND) || !heap)
+		return;
+	*hold = (struct model_hold){
+		.state = HOLD_LIVE,
+		.handle = request.handle,
+		.heap = heap,
+		.read_only = request.flags & DHEAP_READ_ONLY,
+		.no_inherit = request.flags & DHEAP_NO_INHERIT,
+	};
+	if (request.flags & DHEAP_ADOPT)
+		heap->sharer = request.handle.generation;
+	if (heap->hand_over)
+		heap->linger_ms = 0;
+	heap->hand_over = false;
 }
 
 static void step_unlink(void)
@@ -247,9 +274,20 @@ static void map(struct model_mapping *mapping)
 		status = DEPRESSURE_PERMISSION_DENIED;
 	if (!expect(OP_MAP, status))
 		return;
-	*mapping = (struct model_mapping){ hold->heap, ++files, request.flags };
+	*mapping = (struct model_mapping){ hold->heap, ++files, hold->heap->capacity, request.flags,
+					   hold->no_inherit };
 	if (!mapping->read_only)
 		hold->heap->used = hold->heap->capacity;
+}
+
+static void punch_page(struct model_heap *heap)
+{
+	u64 left;
+
+	request.offset -= request.offset % PAGE;
+	left = heap->capacity - request.offset;
+	if (expect(OP_PUNCH, heap->elastic ? DEPRESSURE_STATUS_OK : DEPRESSURE_NOT_SUPPORTED))
+		memset(heap->bytes + request.offset, 0, left < PAGE ? left : PAGE);
 }
 
 static void step_mapping(void)
@@ -262,14 +300,16 @@ static void step_mapping(void)
 		map(mapping);
 		return;
 	}
-	pick_range(heap->capacity);
-	if (!in_range(heap) || !random_below(3)) {
+	pick_range(mapping->capacity);
+	if (request.offset + request.size >= mapping->capacity || !random_below(3)) {
 		expect(OP_UNMAP, DEPRESSURE_STATUS_OK);
 		mapping->heap = NULL;
 		model_settle(heap, true);
 	} else if (mapping->read_only || random_below(2)) {
 		call(OP_LOAD);
 		check_read(heap);
+	} else if (!random_below(3)) {
+		punch_page(heap);
 	} else {
 		call(OP_STORE);
 		apply_write(heap);
@@ -284,7 +324,7 @@ static void step_fork(void)
 		return;
 	request.index = (int)(child - model_workers);
 	call(OP_FORK);
-	*child = *worker;
+	model_fork(worker, child);
 	child->pid = request.child;
 }
 
@@ -293,42 +333,21 @@ static void step_kill(void)
 {
 	worker_kill(worker->pid);
 	memset(worker, 0, sizeof(*worker));
-	for (int i = 0; i < MODEL_SLOTS; i++)
-		model_settle(&model_heaps[i], false);
+	EACH(heap, model_heaps)
+		model_settle(heap, false);
 	worker = &PICK(model_workers);
 	for (int try = 0; worker->pid && try < WORKERS; try++)
 		step_fork();
-}
-
-static void step_collect(void)
-{
-	static const char *const fits[] = { "first", "best", "worst" };
-
-	set_parameter("fit", PICK(fits));
-	assert_ok(dmemory_collect(random_below(2) ? DMEMORY_COLLECT_COMPACT : 0));
-	model_collect(false);
-}
-
-/* Lets every heap that can go idle do so, and has LHGC take it. */
-static void step_age(void)
-{
-	u64 scans = stats_now().gc_runs;
-
-	set_parameter("scan_ms", "1");
-	WAIT_UNTIL(stats_now().gc_runs >= scans + 2 || dmemory_free_slots() == MODEL_SLOTS);
-	assert_ok(dmemory_collect(DMEMORY_COLLECT_IDLE));
-	set_parameter("scan_ms", "86400000");
-	model_collect(true);
 }
 
 static const struct {
 	void (*run)(void);
 	unsigned int per_mille;
 } steps[] = {
-	{ step_create, 130 },  { step_close, 130 }, { step_write, 180 }, { step_read, 200 },
-	{ step_pin, 30 },      { step_share, 80 },  { step_open, 80 },	 { step_unlink, 25 },
-	{ step_mapping, 110 }, { step_fork, 10 },   { step_kill, 10 },	 { step_collect, 10 },
-	{ step_age, 5 },
+	{ step_create, 140 },  { step_close, 120 }, { step_write, 140 },  { step_read, 160 },
+	{ step_pin, 25 },      { step_share, 80 },  { step_open, 80 },	  { step_unlink, 25 },
+	{ step_mapping, 110 }, { step_resize, 45 }, { step_chown, 25 },	  { step_signal, 15 },
+	{ step_fork, 10 },     { step_kill, 10 },   { step_collect, 10 }, { step_age, 5 },
 };
 
 static void take_step(void)
@@ -347,27 +366,54 @@ static void take_step(void)
 	while (choice >= steps[step].per_mille)
 		choice -= steps[step++].per_mille;
 	steps[step].run();
+	let_lhgc_finish();
 	model_check();
 }
 
-TEST_WITH(random_calls_agree_with_the_model, "size_mb=4 user_quota_pct=60 idle_scans=1")
+/* Whether the run has met each thing that it is for. */
+static bool has_met_all(void)
 {
 	static const dstatus_t must_occur[] = {
 		DEPRESSURE_NOT_FOUND,	   DEPRESSURE_ALREADY_EXISTS,
 		DEPRESSURE_OUT_OF_RANGE,   DEPRESSURE_PERMISSION_DENIED,
 		DEPRESSURE_NO_FREE_HEAPS,  DEPRESSURE_HEAP_WITHOUT_FREE_SPACE,
 		DEPRESSURE_HEAP_UNDEFINED, DEPRESSURE_HEAP_DESTROYED_BY_LHGC,
+		DEPRESSURE_BUSY,	   DEPRESSURE_NOT_SUPPORTED,
 	};
-	double until = seconds_now() + 60 * strtod(getenv("SOAK") ?: "0", NULL);
+
+	EACH(status, must_occur)
+		if (!(statuses_seen >> *status & 1))
+			return false;
+	return stats_now().heaps_moved && (!model_scanning || model_idle_heaps_taken);
+}
+
+static void run_model(unsigned int length)
+{
+	/* The two tests share the minutes of a soak. */
+	double until = seconds_now() + 30 * strtod(getenv("SOAK") ?: "0", NULL);
 	unsigned long long done = 0;
 
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
-	seed_stream(0);
+	seed_stream(model_scanning);
 	workers_init();
-	for (; done < scaled(3000, 100000) || seconds_now() < until; done++)
+	model_watch();
+	for (; done < length || seconds_now() < until; done++)
 		take_step();
-	printf("# %llu steps, %llu heaps moved\n", done, stats_now().heaps_moved);
-	for (size_t i = 0; i < COUNT(must_occur); i++)
-		assert_true(statuses_seen >> must_occur[i] & 1);
-	assert_true(stats_now().heaps_moved > 0);
+	for (; !has_met_all(); done++) {
+		assert_true(done < 20000);
+		take_step();
+	}
+	printf("# %llu steps, %llu heaps moved, %llu idle ones taken by creates\n", done,
+	       stats_now().heaps_moved, model_idle_heaps_taken);
+}
+
+TEST_WITH(random_calls_agree_with_the_model, MODEL_PARAMETERS)
+{
+	run_model(scaled(3000, 100000));
+}
+
+TEST_WITH(random_calls_agree_with_the_model_under_pressure, MODEL_PARAMETERS " scan_ms=1")
+{
+	model_scanning = true;
+	run_model(scaled(1500, 50000));
 }

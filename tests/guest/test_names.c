@@ -4,6 +4,8 @@
 
 #include "rig.h"
 
+ON_BOTH_STORES;
+
 #define PUBLISHED (DHEAP_STAT_NAMED | DHEAP_STAT_SHARER_ALIVE)
 
 static dstatus_t try_open(const char *name, u32 flags)
@@ -71,9 +73,9 @@ TEST(a_killed_process_group_gives_everything_back_in_one_scan)
 	}
 	assert_int_equal(kill(-leader, SIGKILL), 0);
 	WAIT_UNTIL(!strstr(dump_text(), "state=live"));
-	assert_int_equal(dmemory_heap_count(), 4);
+	assert_int_equal(dmemory_heap_count(), IN_BLOCK(4));
 	set_parameter("scan_ms", "200");
-	WAIT_UNTIL(dmemory_free_slots() == SLOTS);
+	WAIT_UNTIL(stores_are_empty());
 	assert_in_range(stats_now().gc_runs, 0, 1);
 }
 
@@ -161,19 +163,21 @@ TEST(replace_leaves_no_moment_without_the_name)
 	kill_and_reap(reader);
 }
 
-TEST(a_lingering_heap_stays_whatever_the_pressure)
+TEST_WITH(a_lingering_heap_stays_whatever_the_pressure, "size_mb=1 elastic_max_mb=1")
 {
+	D_HEAP_POINTER heap;
+
 	IN_CHILD()
 		write_pattern(create_shared("name", 0600, ~0ULL - 1), 1);
 	assert_non_null(strstr(dump_text(), "state=lingering"));
 	assert_status(DShareHeap(create(0), "name", 0600, 0, 0), ALREADY_EXISTS);
-	fill_block(NULL);
-	assert_null(DCreateHeap("test"));
+	create(0);
+	assert_status(DCreateHeapEx("test", 0, store_flag, &heap), NO_FREE_HEAPS);
 	assert_ok(dmemory_collect(DMEMORY_COLLECT_IDLE | DMEMORY_COLLECT_COMPACT));
 	IN_CHILD()
 		assert_pattern(open_heap("name", 0), 1);
 	assert_ok(DUnlinkHeap("name"));
-	assert_int_equal(dmemory_free_slots(), 1);
+	create(0);
 	assert_int_equal(stats_now().gc_reclaimed, 0);
 }
 
@@ -194,12 +198,75 @@ TEST(linger_time_runs_only_without_holders)
 	assert_int_equal(info_of(open_heap("long", 0)).linger_left_ms, 0);
 }
 
-TEST(a_create_takes_a_heap_whose_linger_time_is_over)
+BLOCK_TEST(a_create_takes_a_heap_whose_linger_time_is_over)
 {
 	assert_ok(DCloseHeap(create_shared("name", 0600, 1)));
 	usleep(2000);
 	create(SPAN(SLOTS));
 	assert_int_equal(stats_now().gc_expired, 1);
+}
+
+static void hand_over(u64 linger_ms)
+{
+	IN_CHILD() {
+		D_HEAP_POINTER heap = create(0);
+
+		write_pattern(heap, 1);
+		assert_ok(DShareHeap(heap, "result", 0600, linger_ms, DHEAP_HAND_OVER));
+		assert_true(stat_of(heap).flags & DHEAP_STAT_HAND_OVER);
+	}
+}
+
+TEST(a_heap_that_is_handed_over_waits_for_its_first_reader_and_goes_with_it)
+{
+	D_HEAP_POINTER heap;
+
+	hand_over(DHEAP_LINGER_FOREVER);
+	assert_ok(dmemory_collect(DMEMORY_COLLECT_IDLE));
+	IN_CHILD() {
+		become(BOB);
+		assert_status(try_open("result", DHEAP_READ_ONLY), PERMISSION_DENIED);
+	}
+	assert_non_null(strstr(dump_text(), "state=lingering"));
+
+	heap = open_heap("result", DHEAP_READ_ONLY);
+	assert_pattern(heap, 1);
+	assert_int_equal(stat_of(heap).linger_ms, 0);
+	assert_false(stat_of(heap).flags & DHEAP_STAT_HAND_OVER);
+	assert_ok(try_open("result", 0));
+	assert_ok(DCloseHeap(heap));
+	assert_true(stores_are_empty());
+	assert_int_equal(stats_now().gc_reclaimed, 0);
+}
+
+TEST(a_heap_that_nobody_fetches_expires)
+{
+	hand_over(1);
+	usleep(2000);
+	assert_status(try_open("result", 0), NOT_FOUND);
+	assert_ok(dmemory_collect(0));
+	assert_int_equal(stats_now().gc_expired, 1);
+}
+
+TEST(a_reader_that_comes_before_the_sharer_leaves_ends_the_linger_time_too)
+{
+	D_HEAP_POINTER heap = create(0);
+
+	assert_ok(DShareHeap(heap, "result", 0600, DHEAP_LINGER_FOREVER, DHEAP_HAND_OVER));
+	assert_ok(try_open("result", 0));
+	assert_ok(DCloseHeap(heap));
+	assert_true(stores_are_empty());
+}
+
+TEST(sharing_again_without_the_flag_calls_the_hand_over_off)
+{
+	D_HEAP_POINTER heap = create(0);
+
+	assert_ok(DShareHeap(heap, "result", 0600, DHEAP_LINGER_FOREVER, DHEAP_HAND_OVER));
+	assert_ok(DShareHeap(heap, "result", 0600, DHEAP_LINGER_FOREVER, DHEAP_REPLACE));
+	assert_ok(DCloseHeap(heap));
+	assert_ok(try_open("result", 0));
+	assert_ok(try_open("result", 0));
 }
 
 static void assert_access(const char *name, dstatus_t to_read, dstatus_t to_write)

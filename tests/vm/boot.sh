@@ -1,12 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Usage: boot.sh [-k KERNEL] [-t SECONDS] [-m MIB] [-c CPU] [-i] [-n] COMMAND FILE...
+# Usage: boot.sh [-k KERNEL] [-t SECONDS] [-m MIB] [-c CPU] [-d] [-i] [-n] COMMAND FILE...
 #
 # Boots a guest with busybox and the FILEs, and runs the shell COMMAND in it as
 # root. Modules go to /, test_* to /tests, libraries to /lib and the rest to /bin.
 # Exits 0 only if COMMAND did, in time, and the kernel reported nothing.
 #
 #   -c  QEMU's processor model
+#   -d  an empty disk, /dev/nvme0n1
 #   -i  give COMMAND the terminal
 #   -n  one processor, whose clock counts instructions
 #
@@ -14,17 +15,18 @@
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 
-kernel=6.12 seconds=280 memory=1024 interactive=
+kernel=6.12 seconds=280 memory=1024 interactive='' disk=()
 # Emulation is much faster without byte-wise string instructions and 5-level paging.
 cpu=max,-erms,-fsrm,-la57
 machine=(-accel tcg -smp 2)
 [ "${KVM:-}" != 1 ] || machine=(-accel kvm -smp 2)
-while getopts k:t:m:c:in option; do
+while getopts k:t:m:c:din option; do
 	case $option in
 	k) kernel=$OPTARG ;;
 	t) seconds=$OPTARG ;;
 	m) memory=$OPTARG ;;
 	c) cpu=$OPTARG ;;
+	d) disk=(-device "nvme,drive=disk,serial=scratch") ;;
 	i) interactive=1 ;;
 	n) machine=(-accel tcg -smp 1 -icount "shift=0,sleep=off") ;;
 	*) exit 2 ;;
@@ -68,12 +70,17 @@ done
 chmod -R a+rX "$root"
 (cd "$root" && find . | cpio --quiet -o -H newc -R 0:0) >"$work/initrd"
 
+if [ ${#disk[@]} != 0 ]; then
+	truncate -s 16M "$work/disk"
+	disk+=(-drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe")
+fi
+
 # Three serial ports: the kernel's log, the command's output, and the verdict.
 [ -n "$interactive" ] || exec </dev/null
 status=0
 timeout --foreground -k 5 "$seconds" qemu-system-x86_64 "${machine[@]}" -cpu "$cpu" -m "$memory" \
 	-nic none -nodefaults -display none -no-reboot -kernel "$image" -initrd "$work/initrd" \
-	-append "$parameters" \
+	-append "$parameters" "${disk[@]}" \
 	-chardev "stdio,id=terminal,signal=$([ -n "$interactive" ] && echo off || echo on)" \
 	-serial "file:$work/log" -serial chardev:terminal -serial "file:$work/verdict" || status=$?
 
