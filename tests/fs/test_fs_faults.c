@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: MIT
+/* Fails each allocation and each user copy of each of the file system's operations in turn. */
+
+#include "../guest/rig_faults.h"
+#include "files.h"
+
+#define SIZE (2 * PAGE)
+#define ROOM (8 * MIB)
+
+static int fd;
+static u8 buffer[20 * PAGE], *mapping;
+
+static long close_or_fail(int opened)
+{
+	return opened < 0 ? -1 : close(opened);
+}
+
+static long op_mount(void)
+{
+	return mount("dmemory", OTHER, "dmemory", 0, "keep=a*,keep=b*") ?: umount(OTHER);
+}
+
+static long op_symlink(void)
+{
+	memset(buffer, 'x', 300);
+	buffer[300] = '\0';
+	return symlink((char *)buffer, "new");
+}
+
+static long op_list(void)
+{
+	struct dmemory_list_args args = { .buffer = POINTER(buffer),
+					  .size = sizeof(buffer),
+					  .record_size = sizeof(struct dmemory_heap_info) };
+
+	return ioctl(library_fd(), DMEMORY_IOC_LIST, &args);
+}
+
+#define OPERATION(name, call)       \
+	static long op_##name(void) \
+	{                           \
+		return call;        \
+	}
+
+OPERATION(remount, remount_shm("keep=live,keep=other*"))
+OPERATION(create, close_or_fail(open("new", O_RDWR | O_CREAT, 0600)))
+OPERATION(tmpfile, close_or_fail(open(".", O_RDWR | O_TMPFILE, 0600)))
+OPERATION(mkdir, mkdir("new", 0700))
+OPERATION(link, link("live", "new"))
+OPERATION(rename, rename("empty", "new"))
+OPERATION(write, pwrite(fd, buffer, sizeof(buffer), 4 * MIB))
+OPERATION(fallocate, fallocate(fd, 0, 4 * MIB, 3 * PAGE))
+OPERATION(touch, madvise(mapping, PAGE, MADV_POPULATE_WRITE))
+OPERATION(cut, pwrite(fd, "x", 1, 0) < 0 ? -1 : ftruncate(fd, PAGE))
+OPERATION(take_over, close_or_fail(open("left", O_RDWR | O_CREAT, 0600)))
+OPERATION(replace, close_or_fail(open("left", O_RDWR | O_CREAT | O_EXCL, 0600)))
+OPERATION(need, ftruncate(fd, ROOM - SIZE))
+OPERATION(collect, ioctl(library_fd(), DMEMORY_IOC_COLLECT, &(struct dmemory_collect_args){ 0 }))
+
+static void set_scene(const char *options)
+{
+	mount_at("dmemory", SHM, options);
+	assert_done(chdir(SHM));
+	make_segment("live", SIZE);
+	abandon("left", SIZE);
+	assert_done(link("left", "left-link"));
+	fd = create_file("empty", 4 * MIB);
+	mapping = map_file(fd, 4 * MIB);
+}
+
+static void check_and_clear_scene(void)
+{
+	assert_intact("live", SIZE);
+	if (!access("left-link", F_OK))
+		assert_intact("left-link", SIZE);
+	assert_done(munmap(mapping, 4 * MIB));
+	assert_done(close(fd));
+	assert_done(chdir("/"));
+	assert_done(umount(SHM));
+	WAIT_UNTIL(!stats_now().elastic_reserved);
+}
+
+/* A failed operation leaves the size and the reservation as they were, and works the next time. */
+static unsigned int fail_each_step(const char *name, long (*operation)(void), const char *options)
+{
+	unsigned int nth = 0, failures = 0;
+	struct stat status;
+	bool injected;
+	int error;
+
+	do {
+		u64 used;
+
+		set_scene(options);
+		used = bytes_used(SHM);
+		injected = inject(++nth, operation, &error);
+		if (error) {
+			if (!injected || (error != ENOMEM && error != EFAULT && error != ENOSPC &&
+					  error != EEXIST))
+				fail_msg("%s with fault %u: %s", name, nth, strerror(error));
+			assert_gone("new");
+			assert_done(fstat(fd, &status));
+			assert_int_equal(status.st_size, 4 * MIB);
+			assert_in_range(bytes_used(SHM), used - SIZE, used);
+			assert_done(operation());
+			failures++;
+		}
+		check_and_clear_scene();
+	} while (injected);
+	printf("# %s: %u faults, %u failures\n", name, nth - 1, failures);
+	return failures;
+}
+
+#define RESERVING "size=8m,linger=0"
+#define FAIL_EACH_STEP(name, options) (failures += fail_each_step(#name, op_##name, options))
+
+TEST(a_failed_file_operation_loses_nothing)
+{
+	unsigned int failures = 0;
+
+	enable_injection(MODULE_CODE);
+	/* Or else each mapping would be filled before the faults begin. */
+	assert_done(mlockall(MCL_CURRENT));
+	isolate_mounts();
+	assert_done(mkdir(OTHER, 0755));
+	library_fd();
+	FAIL_EACH_STEP(mount, RESERVING);
+	FAIL_EACH_STEP(remount, RESERVING);
+	FAIL_EACH_STEP(create, RESERVING);
+	FAIL_EACH_STEP(tmpfile, RESERVING);
+	FAIL_EACH_STEP(mkdir, RESERVING);
+	FAIL_EACH_STEP(symlink, RESERVING);
+	FAIL_EACH_STEP(link, RESERVING);
+	FAIL_EACH_STEP(rename, RESERVING);
+	FAIL_EACH_STEP(write, RESERVING);
+	FAIL_EACH_STEP(write, RESERVING ",noreserve");
+	FAIL_EACH_STEP(fallocate, RESERVING);
+	FAIL_EACH_STEP(fallocate, RESERVING ",noreserve");
+	FAIL_EACH_STEP(touch, RESERVING);
+	FAIL_EACH_STEP(cut, RESERVING);
+	FAIL_EACH_STEP(take_over, RESERVING);
+	FAIL_EACH_STEP(replace, RESERVING);
+	FAIL_EACH_STEP(need, RESERVING);
+	FAIL_EACH_STEP(collect, RESERVING);
+	FAIL_EACH_STEP(list, RESERVING);
+	assert_true(failures > 0);
+}

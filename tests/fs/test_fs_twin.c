@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: MIT
+/* Makes the same random calls here and on tmpfs, as three users, and compares every result. */
+#include <sys/fsuid.h>
+#include <sys/inotify.h>
+
+#include "twin.h"
+
+#define STEPS_PER_TREE 100
+#define NOTES_MAX (64 * KIB)
+
+static struct twin twin_at(const char *folder)
+{
+	struct twin twin = { .root = open(folder, O_RDONLY), .watch = inotify_init1(IN_NONBLOCK) };
+
+	assert_done(inotify_add_watch(twin.watch, folder, IN_ALL_EVENTS));
+	memset(twin.files, -1, sizeof(twin.files));
+	return twin;
+}
+
+static const struct twin_call *any_call(void)
+{
+	u64 total = 0, chosen;
+	size_t i;
+
+	for (i = 0; i < twin_call_count; i++)
+		total += twin_calls[i].weight;
+	chosen = random_below(total);
+	for (i = 0; chosen >= twin_calls[i].weight; i++)
+		chosen -= twin_calls[i].weight;
+	return &twin_calls[i];
+}
+
+static void act_as(uid_t user)
+{
+	setfsgid(user);
+	setfsuid(user);
+}
+
+static void take_step(struct twin *twin, unsigned int step, char notes[NOTES_MAX])
+{
+	static const uid_t users[] = { 0, 0, 0, ALICE, ALICE, BOB };
+	const struct twin_call *call;
+	struct stat status;
+	char events[PAGE];
+	uid_t user;
+
+	seed_stream(step);
+	call = any_call();
+	user = users[random_below(COUNT(users))];
+	twin->notes = fmemopen(notes, NOTES_MAX, "w");
+	fprintf(twin->notes, "as %u, %s", user, call->name);
+	assert_done(fchdir(twin->root));
+	act_as(user);
+	call->make(twin);
+	act_as(0);
+
+	note_events(twin);
+	for (int i = 0; i < TWIN_FILES; i++) {
+		fprintf(twin->notes, "\nfile %d:", i);
+		if (!fstat(twin->files[i], &status))
+			note_status(twin, &status);
+	}
+	if (step % STEPS_PER_TREE == 0) {
+		note_tree(twin, ".");
+		/* How many reads that took depends on the holes. */
+		do {
+		} while (read(twin->watch, events, PAGE) > 0);
+	}
+	assert_done(fclose(twin->notes));
+}
+
+static void compare_with_tmpfs(const char *options, unsigned int first, unsigned int steps)
+{
+	static char here_notes[NOTES_MAX], tmpfs_notes[NOTES_MAX];
+	struct twin here, tmpfs;
+
+	mount_shm(options);
+	mount_at("tmpfs", OTHER, "");
+	here = twin_at(SHM);
+	tmpfs = twin_at(OTHER);
+	signal(SIGPIPE, SIG_IGN);
+	for (unsigned int step = first + 1; step <= first + steps; step++) {
+		take_step(&here, step, here_notes);
+		take_step(&tmpfs, step, tmpfs_notes);
+		if (strcmp(here_notes, tmpfs_notes) != 0) {
+			printf("Here: %s\nOn tmpfs: %s\n", here_notes, tmpfs_notes);
+			fail_msg("step %u differs", step);
+		}
+	}
+}
+
+TEST_WITH(random_calls_give_what_they_give_on_tmpfs, "scan_ms=20")
+{
+	compare_with_tmpfs("linger=0", 0, scaled(1500, 50000));
+}
+
+TEST(random_calls_give_what_they_give_on_tmpfs_with_noreserve)
+{
+	compare_with_tmpfs("noreserve", 1000000, scaled(500, 20000));
+}
