@@ -25,7 +25,7 @@
  * @free: its free slots
  * @cost: the slots of its heaps
  * @singles: the part of @cost that is in heaps of one slot, which any gap holds
- * @small: the part of @cost that is in heaps which the largest gap would hold
+ * @small: the part of @cost that is in heaps which this sweep hopes to find gaps for
  */
 struct range {
 	u32 first, end;
@@ -36,7 +36,7 @@ struct search {
 	struct dm_plan *plan;
 	struct range best;
 	long effort;
-	u32 largest_gap;
+	u32 small;
 };
 
 static bool is_gap(const struct dm_piece *piece)
@@ -120,7 +120,6 @@ static u32 evict_large(struct search *search, const struct range *range, bool fo
 			break;
 		if (is_gap(piece) || piece->slots == 1)
 			continue;
-		/* A range that is found later must not cost more to carry out than to find. */
 		search->effort -= plan->gap_count;
 		if (search->effort < 0 && !for_real)
 			break;
@@ -156,7 +155,7 @@ static void tally(const struct search *search, struct range *range, const struct
 	}
 	range->cost += slots;
 	range->singles += piece->slots == 1 ? slots : 0;
-	range->small += piece->slots <= search->largest_gap ? slots : 0;
+	range->small += piece->slots <= search->small ? slots : 0;
 }
 
 /* Fails at a fixed piece and at the end of the block. */
@@ -183,12 +182,13 @@ static void try_from(struct search *search, struct range range)
 	}
 }
 
-/* From each piece, tries the shortest range that would do if all its small heaps could leave. */
-static void sweep(struct search *search)
+/* From each piece, tries the shortest range that would do if heaps of up to @small could leave. */
+static void sweep(struct search *search, u32 small)
 {
 	const struct dm_plan *plan = search->plan;
 	struct range range = {};
 
+	search->small = small;
 	while (range.first < plan->count && search->effort >= 0) {
 		if (range.free + range.small >= plan->wanted) {
 			try_from(search, range);
@@ -270,12 +270,11 @@ bool dm_arrange(struct dm_plan *plan)
 		return false;
 	largest_gap = list_gaps(plan);
 
-	/* With only heaps of one slot leaving, the sweep takes no effort and is exact. */
-	search.largest_gap = 1;
-	sweep(&search);
-	search.largest_gap = largest_gap;
+	/* Sliding alone spoils no other gap, so it wins a tie. Only the last sweep takes effort. */
+	sweep(&search, 0);
+	sweep(&search, 1);
 	if (largest_gap > 1)
-		sweep(&search);
+		sweep(&search, largest_gap);
 
 	if (search.best.cost == U32_MAX)
 		return pack(plan);

@@ -43,7 +43,9 @@ void dm_export_remove(struct dm_export *export)
 		dm_heap_last_holder_left_locked(heap, closed);
 	dm_unlock();
 
-	dm_pseudofs_try_detach(heap);
+	/* An inode that ties down no pages can stay for the next export, until LHGC comes by. */
+	if (heap->store->ops->detach)
+		dm_pseudofs_try_detach(heap);
 	dm_reclaim_and_put(heap);
 	put_pid(export->pid);
 }

@@ -224,13 +224,13 @@ static bool is_missed_locked(const struct dm_holder *holder)
 	return dm_watches_listening && holder->adopted;
 }
 
-/* Ends the next few inherited holds. Returns a heap that died of it, with a reference, or NULL. */
+/* Ends the next few inherited holds. Returns a heap that lost its last, with a reference, or NULL. */
 static struct dm_heap *abandon_inherited_locked(struct dm_holder *holder, u32 *next)
 {
 	struct dm_hold *hold = holder->inherited + *next;
 	struct dm_hold *end = hold + min_t(u32, holder->inherited_count - *next, DM_CHUNK_ITEMS);
 	bool missed = is_missed_locked(holder);
-	struct dm_heap *dead = NULL;
+	struct dm_heap *left = NULL;
 
 	for (; hold < end; hold++) {
 		struct dm_heap *heap = hold->heap;
@@ -240,13 +240,13 @@ static struct dm_heap *abandon_inherited_locked(struct dm_holder *holder, u32 *n
 		if (unlikely(missed) && heap)
 			dm_event_holder_gone_locked(heap, holder->pid);
 		unlist(holder, hold, false);
-		if (heap && unlikely(!heap->holders) && heap->state == DM_HEAP_DEAD) {
-			dead = dm_heap_get(heap);
+		if (heap && unlikely(!heap->holders)) {
+			left = dm_heap_get(heap);
 			end = hold + 1;
 		}
 	}
 	*next = end - holder->inherited;
-	return dead;
+	return left;
 }
 
 /* Oldest first, which is the order in which LHGC will take the orphans. */
@@ -273,12 +273,12 @@ static bool abandon_oldest_own(struct dm_holder *holder)
 void dm_holds_abandon(struct dm_holder *holder)
 {
 	for (u32 next = 0; next < holder->inherited_count;) {
-		struct dm_heap *dead;
+		struct dm_heap *left;
 
 		dm_lock();
-		dead = abandon_inherited_locked(holder, &next);
+		left = abandon_inherited_locked(holder, &next);
 		dm_unlock();
-		dm_reclaim_and_put(dead);
+		dm_reclaim_and_put(left);
 		cond_resched();
 	}
 	while (abandon_oldest_own(holder))

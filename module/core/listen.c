@@ -85,7 +85,6 @@ struct dm_watch *dm_listen_start(const char *text, u32 flags)
 		return ERR_PTR(-ENOMEM);
 	dm_queue_init(&watch->queue, user);
 	init_waitqueue_head(&watch->readers);
-	mutex_init(&watch->read_lock);
 	watch->cred = get_current_cred();
 	watch->sees_all = dm_access_sees_all();
 	watch->prefix = flags & DHEAP_WATCH_PREFIX;
@@ -179,15 +178,12 @@ int dm_listen_read(struct dm_watch *watch, struct dh_heap_event *record)
 	struct dm_event event;
 	bool taken;
 
-	if (mutex_lock_killable(&watch->read_lock))
-		return -EINTR;
 	/* Only a reader sets watch->present, so a NULL needs no other lock. */
 	taken = (READ_ONCE(watch->present) && find_present(watch, &event)) ||
 		take_queued(watch, &event);
 	/* Or else poll would promise an event for a name that this watch may not see. */
 	if (READ_ONCE(watch->present))
 		find_present(watch, NULL);
-	mutex_unlock(&watch->read_lock);
 	if (!taken)
 		return -EBUSY;
 	fill(&event, record);

@@ -5,8 +5,8 @@
 /*
  * Locking, outermost first:
  *
- * lhgc_lock (mutex, lhgc/thread.c), watch->read_lock (mutex)
- *	One scan or compaction at a time; one reader of a watch at a time.
+ * lhgc_lock (mutex, lhgc/thread.c)
+ *	One scan or compaction at a time.
  *
  * sb->s_umount, a directory's i_rwsem, a file's i_rwsem (the VFS's)
  *	LHGC only tries them.

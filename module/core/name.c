@@ -14,7 +14,8 @@ static struct rb_root names = RB_ROOT;
 struct dm_name *dm_name_alloc(const char *text)
 {
 	size_t length = strlen(text);
-	struct dm_name *name = kzalloc(struct_size(name, text, length + 1), GFP_KERNEL_ACCOUNT);
+	struct dm_name *name = kzalloc(struct_size(name, text, ALIGN(length + 1, sizeof(u64))),
+				       GFP_KERNEL_ACCOUNT);
 
 	if (!name)
 		return NULL;
@@ -48,14 +49,33 @@ static struct dm_name *to_name(const struct rb_node *node)
 	return rb_entry_safe(node, struct dm_name, node);
 }
 
-static int compare_text(const void *text, const struct rb_node *node)
+/* In the order of strcmp(), but a word at a time: both texts are padded with NULs to whole words. */
+static __always_inline int compare_text(const void *text, const struct rb_node *node)
 {
-	return strcmp(text, rb_entry(node, struct dm_name, node)->text);
+	const __be64 *left = text, *right = (void *)rb_entry(node, struct dm_name, node)->text;
+
+	for (; *left == *right; left++, right++)
+		if (!((const char *)left)[sizeof(*left) - 1])
+			return 0;
+	return be64_to_cpu(*left) < be64_to_cpu(*right) ? -1 : 1;
 }
 
 static bool name_less(struct rb_node *node, const struct rb_node *other)
 {
 	return compare_text(rb_entry(node, struct dm_name, node)->text, other) < 0;
+}
+
+/* A text as compare_text() needs it. */
+struct key {
+	u64 words[(DHEAP_NAME_MAX + 1) / sizeof(u64)];
+};
+
+static const void *make_key(struct key *key, const char *text)
+{
+	size_t length = strlen(text);
+
+	key->words[length / sizeof(u64)] = 0;
+	return memcpy(key->words, text, length);
 }
 
 void dm_name_add_locked(struct dm_name *name, struct dm_heap *heap)
@@ -74,15 +94,19 @@ void dm_name_remove_locked(struct dm_name *name)
 
 struct dm_name *dm_name_find_locked(const char *text)
 {
+	struct key key;
+
 	dm_assert_locked();
-	return to_name(rb_find(text, &names, compare_text));
+	return to_name(rb_find(make_key(&key, text), &names, compare_text));
 }
 
 struct dm_name *dm_name_from_locked(const char *text)
 {
 	struct rb_node *node = names.rb_node, *found = NULL;
+	struct key key;
 
 	dm_assert_locked();
+	text = make_key(&key, text);
 	while (node) {
 		bool late_enough = compare_text(text, node) <= 0;
 

@@ -19,7 +19,7 @@ struct dm_heap;
  * @deadline: queued while the heap lingers
  * @hand_over: the next open ends @linger_ms
  * @length: constant: of @text
- * @text: constant
+ * @text: constant; padded with NULs to whole words
  */
 struct dm_name {
 	struct kref refs;
@@ -31,7 +31,7 @@ struct dm_name {
 	struct timerqueue_node deadline;
 	bool hand_over;
 	u8 length;
-	char text[];
+	char text[] __aligned(sizeof(u64));
 };
 
 /* A name that is not in the table yet, or NULL. @text has at most DHEAP_NAME_MAX bytes. */

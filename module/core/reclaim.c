@@ -15,8 +15,13 @@ static bool lock_data(struct dm_heap *heap)
 
 void dm_reclaim(struct dm_heap *heap)
 {
-	if (atomic_read(&heap->calls) >= DM_CALLS_ONE || !heap->store->ops->release ||
-	    !lock_data(heap))
+	if (atomic_read(&heap->calls) >= DM_CALLS_ONE) {
+		/* An inode holds the module, which a heap that only lingers must not. */
+		if (!READ_ONCE(heap->holders))
+			dm_pseudofs_try_detach(heap);
+		return;
+	}
+	if (!heap->store->ops->release || !lock_data(heap))
 		return;
 	if (heap->header) {
 		dm_io_set_used(heap, 0);

@@ -7,7 +7,8 @@
 /*
  * Gives a DEAD heap's room back, unless a call is still inside it or a pipe or a
  * device has one of its pages. Anybody with a reference may call it at any time:
- * it leaves other heaps alone, and LHGC comes back for what it could not do.
+ * a heap that lives loses at most an inode that it does not need, and LHGC comes
+ * back for what could not be done.
  *
  * If another task is doing the same it waits for that one, so that the room is
  * there when it returns. A kernel thread does not wait.

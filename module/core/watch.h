@@ -2,7 +2,6 @@
 #ifndef DMEMORY_CORE_WATCH_H
 #define DMEMORY_CORE_WATCH_H
 
-#include <linux/mutex.h>
 #include <linux/wait.h>
 
 #include "core/access.h"
@@ -17,7 +16,6 @@
  *	They are reported one by one as it is read, so they take no memory.
  * @since: the latest id when it began to listen
  * @readers: woken under dm_lock()
- * @read_lock: see lock.h
  * @cred: constant, like all that follows: its creator's
  * @sees_all: whether that could list every heap
  * @prefix: DHEAP_WATCH_PREFIX
@@ -34,7 +32,6 @@ struct dm_watch {
 	u64 since;
 
 	wait_queue_head_t readers;
-	struct mutex read_lock; /* see lock.h */
 
 	const struct cred *cred;
 	bool sees_all;

@@ -32,9 +32,42 @@ static int read_hole(struct file *file, struct folio *folio)
 	return 0;
 }
 
+static pgoff_t end_of(const struct address_space *mapping)
+{
+	return DIV_ROUND_UP_ULL(i_size_read(mapping->host), PAGE_SIZE);
+}
+
+/*
+ * When the kernel splits a dirty folio that reaches past i_size, it takes the rest out
+ * of the writeback statistics, which these pages were never in, and crashes. It splits
+ * no folio whose private mark ->release_folio() refuses to drop. So each large folio
+ * is marked, under its lock, before it comes to reach past i_size.
+ */
+static void keep_whole_if_past(struct folio *folio, pgoff_t end)
+{
+	if (folio_test_large(folio) && folio_next_index(folio) > end && !folio_test_private(folio))
+		folio_attach_private(folio, folio->mapping);
+}
+
+static bool drop_mark_if_within_size(struct folio *folio, gfp_t gfp)
+{
+	if (folio_test_large(folio) && folio_next_index(folio) > end_of(folio->mapping))
+		return false;
+	folio_detach_private(folio);
+	return true;
+}
+
+static void drop_mark_if_removed(struct folio *folio, size_t offset, size_t length)
+{
+	if (length == folio_size(folio))
+		folio_detach_private(folio);
+}
+
 static const struct address_space_operations address_space_ops = {
 	.read_folio = read_hole,
 	.dirty_folio = noop_dirty_folio,
+	.release_folio = drop_mark_if_within_size,
+	.invalidate_folio = drop_mark_if_removed,
 	.migrate_folio = filemap_migrate_folio,
 };
 
@@ -54,12 +87,9 @@ struct wish {
 	bool past_size; /* the page may lie past i_size, since the caller keeps truncation out */
 };
 
-static pgoff_t end_of(const struct dm_pages *pages)
-{
-	return DIV_ROUND_UP_ULL(i_size_read(pages->mapping->host), PAGE_SIZE);
-}
-
-static int insert(struct dm_pages *pages, const struct wish *wish, unsigned int order, gfp_t gfp)
+/* The new folio with a reference, or an ERR_PTR. */
+static struct folio *insert(struct dm_pages *pages, const struct wish *wish, unsigned int order,
+			    gfp_t gfp)
 {
 	struct address_space *mapping = pages->mapping;
 	pgoff_t first = round_down(wish->index, 1UL << order);
@@ -67,20 +97,25 @@ static int insert(struct dm_pages *pages, const struct wish *wish, unsigned int 
 	int err = -ERANGE;
 
 	if (!folio)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	flush_dcache_folio(folio);
 	__folio_mark_uptodate(folio);
 	folio_set_dirty(folio);
 
 	/* The size may have shrunk since the wish was made. */
 	filemap_invalidate_lock_shared(mapping);
-	if (wish->past_size || first + (1UL << order) <= end_of(pages))
+	if (wish->past_size || first + (1UL << order) <= end_of(mapping))
 		err = filemap_add_folio(mapping, folio, first, gfp);
-	if (!err)
+	if (!err) {
+		if (order)
+			keep_whole_if_past(folio, end_of(mapping));
 		folio_unlock(folio);
+	}
 	filemap_invalidate_unlock_shared(mapping);
+	if (!err)
+		return folio;
 	folio_put(folio);
-	return err;
+	return ERR_PTR(err);
 }
 
 static bool has_place_for(const struct dm_pages *pages, const struct wish *wish, unsigned int order)
@@ -88,37 +123,41 @@ static bool has_place_for(const struct dm_pages *pages, const struct wish *wish,
 	unsigned long first = round_down(wish->index, 1UL << order);
 	unsigned long last = first + (1UL << order) - 1;
 
-	return order && last < wish->end &&
+	return order && last < wish->end && !READ_ONCE(pages->small) &&
+	       mapping_large_folio_support(pages->mapping) &&
 	       !xa_find(&pages->mapping->i_pages, &first, last, XA_PRESENT);
 }
 
-static int add_metered(struct dm_pages *pages, const struct dm_pages_meter *meter,
-		       const struct wish *wish)
+static struct folio *add_metered(struct dm_pages *pages, const struct dm_pages_meter *meter,
+				 const struct wish *wish)
 {
 	int err = meter->charge(pages, 1);
+	struct folio *folio;
 
 	if (err)
-		return err;
-	err = insert(pages, wish, 0, wish->gfp);
+		return ERR_PTR(err);
+	folio = insert(pages, wish, 0, wish->gfp);
 	meter->settle(pages, 1);
-	return err;
+	return folio;
 }
 
-/* Returns 0 or -EEXIST if the page is there now, unless somebody has removed it again. */
-static int add(struct dm_pages *pages, const struct wish *wish)
+/* The largest folio that fits and is to be had, with a reference; or an ERR_PTR. */
+static struct folio *add(struct dm_pages *pages, const struct wish *wish)
 {
+	static const unsigned int large_orders[] = { HUGE_ORDER, MEDIUM_ORDER };
 	const struct dm_pages_meter *meter = READ_ONCE(pages->meter);
 
-	/* Whoever does not reserve has a sparse file, on which large folios would waste the room. */
+	/* A file that does not reserve is sparse, and large folios would waste the room. */
 	if (meter)
 		return add_metered(pages, meter, wish);
-	if (!READ_ONCE(pages->small) && mapping_large_folio_support(pages->mapping)) {
-		if (has_place_for(pages, wish, HUGE_ORDER) &&
-		    !insert(pages, wish, HUGE_ORDER, GFP_LARGE))
-			return 0;
-		if (has_place_for(pages, wish, MEDIUM_ORDER) &&
-		    !insert(pages, wish, MEDIUM_ORDER, GFP_LARGE))
-			return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(large_orders); i++) {
+		struct folio *folio;
+
+		if (!has_place_for(pages, wish, large_orders[i]))
+			continue;
+		folio = insert(pages, wish, large_orders[i], GFP_LARGE);
+		if (!IS_ERR(folio))
+			return folio;
 	}
 	return insert(pages, wish, 0, wish->gfp);
 }
@@ -148,14 +187,10 @@ static struct folio *find(struct dm_pages *pages, pgoff_t index)
 static struct folio *find_or_add(struct dm_pages *pages, const struct wish *wish)
 {
 	for (;;) {
-		struct folio *folio = find(pages, wish->index);
-		int err;
+		struct folio *folio = find(pages, wish->index) ?: add(pages, wish);
 
-		if (folio)
+		if (folio != ERR_PTR(-EEXIST))
 			return folio;
-		err = add(pages, wish);
-		if (err && err != -EEXIST)
-			return ERR_PTR(err);
 		if (fatal_signal_pending(current))
 			return ERR_PTR(-EINTR);
 	}
@@ -176,6 +211,14 @@ static size_t step_size(const struct folio *folio, loff_t offset, const struct i
 	return min_t(size_t, size - (offset & (size - 1)), iov_iter_count(iter));
 }
 
+/* A shrink removes the pages before it lowers the size, and that must not read as zeros. */
+static bool is_cut_off(struct dm_pages *pages, loff_t offset)
+{
+	filemap_invalidate_lock_shared(pages->mapping);
+	filemap_invalidate_unlock_shared(pages->mapping);
+	return offset >= i_size_read(pages->mapping->host);
+}
+
 int dm_pages_read(struct dm_pages *pages, loff_t offset, struct iov_iter *to)
 {
 	int err = 0;
@@ -190,6 +233,8 @@ int dm_pages_read(struct dm_pages *pages, loff_t offset, struct iov_iter *to)
 			done = copy_page_to_iter(&folio->page, offset_in_folio(folio, offset), size,
 						 to);
 			folio_put(folio);
+		} else if (is_cut_off(pages, offset)) {
+			return 0;
 		} else {
 			done = iov_iter_zero(size, to);
 		}
@@ -206,7 +251,9 @@ int dm_pages_read(struct dm_pages *pages, loff_t offset, struct iov_iter *to)
 int dm_pages_write(struct dm_pages *pages, loff_t offset, struct iov_iter *from)
 {
 	pgoff_t end = DIV_ROUND_UP_ULL(offset + iov_iter_count(from), PAGE_SIZE);
-	struct wish wish = { .end = max(end, end_of(pages)), .gfp = GFP_PAGE, .past_size = true };
+	struct wish wish = { .end = max(end, end_of(pages->mapping)),
+			     .gfp = GFP_PAGE,
+			     .past_size = true };
 	int err = 0;
 
 	while (!err && iov_iter_count(from)) {
@@ -233,7 +280,7 @@ int dm_pages_commit(struct dm_pages *pages, loff_t start, loff_t end)
 	pgoff_t last = (end - 1) >> PAGE_SHIFT;
 	struct wish wish = {
 		.index = start >> PAGE_SHIFT,
-		.end = max(last + 1, end_of(pages)),
+		.end = max(last + 1, end_of(pages->mapping)),
 		.gfp = GFP_NO_KILL,
 		.past_size = true,
 	};
@@ -259,28 +306,58 @@ void dm_pages_punch(struct dm_pages *pages, loff_t start, loff_t length)
 	truncate_pagecache_range(pages->mapping->host, start, start + length - 1);
 }
 
+/* The locked folio that has bytes on both sides of @offset, with a reference; or NULL. */
+static struct folio *lock_folio_across(struct dm_pages *pages, loff_t offset)
+{
+	struct folio *folio = __filemap_get_folio(pages->mapping, offset >> PAGE_SHIFT, FGP_LOCK,
+						  0);
+
+	if (IS_ERR_OR_NULL(folio))
+		return NULL;
+	if (folio_pos(folio) < offset)
+		return folio;
+	folio_unlock(folio);
+	folio_put(folio);
+	return NULL;
+}
+
 void dm_pages_clear_tail(struct dm_pages *pages)
 {
 	loff_t size = i_size_read(pages->mapping->host);
-	struct folio *folio = offset_in_page(size) ? find(pages, size >> PAGE_SHIFT) : NULL;
+	struct folio *folio = size ? lock_folio_across(pages, size) : NULL;
 
 	if (folio) {
-		folio_zero_range(folio, offset_in_folio(folio, size),
-				 PAGE_SIZE - offset_in_page(size));
+		folio_zero_segment(folio, offset_in_folio(folio, size), folio_size(folio));
+		folio_unlock(folio);
 		folio_put(folio);
 	}
 }
 
+static void shrink(struct dm_pages *pages, loff_t size)
+{
+	struct folio *folio;
+
+	/* The pages go before the size does, so that only a pinned folio comes to reach past it. */
+	truncate_pagecache_range(pages->mapping->host, size, -1);
+	folio = lock_folio_across(pages, size);
+	if (folio)
+		keep_whole_if_past(folio, DIV_ROUND_UP_ULL(size, PAGE_SIZE));
+	i_size_write(pages->mapping->host, size);
+	if (folio) {
+		folio_unlock(folio);
+		folio_put(folio);
+	}
+	truncate_pagecache(pages->mapping->host, size);
+}
+
 void dm_pages_set_size(struct dm_pages *pages, loff_t size)
 {
-	struct inode *inode = pages->mapping->host;
-	bool grows = size > i_size_read(inode);
-
-	if (grows)
-		dm_pages_clear_tail(pages);
-	i_size_write(inode, size);
-	if (!grows)
-		truncate_pagecache(inode, size);
+	if (size <= i_size_read(pages->mapping->host)) {
+		shrink(pages, size);
+		return;
+	}
+	dm_pages_clear_tail(pages);
+	i_size_write(pages->mapping->host, size);
 }
 
 static loff_t seek_hole(struct address_space *mapping, pgoff_t index, pgoff_t end)
@@ -339,10 +416,10 @@ static vm_fault_t fault(struct vm_fault *fault)
 	struct wish wish = { .index = fault->pgoff, .gfp = GFP_PAGE };
 	struct folio *folio;
 
-	if (fault->pgoff >= end_of(pages))
+	if (fault->pgoff >= end_of(pages->mapping))
 		return VM_FAULT_SIGBUS;
 	if (!(fault->vma->vm_flags & VM_NOHUGEPAGE))
-		wish.end = end_of(pages);
+		wish.end = end_of(pages->mapping);
 	folio = find_or_add(pages, &wish);
 	if (IS_ERR(folio))
 		return PTR_ERR(folio) == -EINTR ? VM_FAULT_NOPAGE : vmf_error(PTR_ERR(folio));
@@ -350,7 +427,7 @@ static vm_fault_t fault(struct vm_fault *fault)
 	/* If the folio was removed or split before it was locked, the access faults again. */
 	folio_lock(folio);
 	if (unlikely(folio->mapping != pages->mapping || !folio_contains(folio, fault->pgoff) ||
-		     fault->pgoff >= end_of(pages))) {
+		     fault->pgoff >= end_of(pages->mapping))) {
 		folio_unlock(folio);
 		folio_put(folio);
 		return VM_FAULT_NOPAGE;

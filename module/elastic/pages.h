@@ -23,7 +23,7 @@ struct dm_pages_meter {
 };
 
 /**
- * struct dm_pages - an inode's pages. They lie below its i_size, but for fallocate().
+ * struct dm_pages - an inode's pages. Only a write or a commit adds any past its i_size.
  * @mapping: constant
  * @meter: NULL if they are reserved. Changes only while the inode is empty.
  * @small: no large folios
@@ -36,18 +36,21 @@ struct dm_pages {
 
 void dm_pages_init(struct dm_pages *pages, struct inode *inode);
 
-/* These copy all of the iterator, or fail. The caller keeps the size from shrinking in a write. */
+/*
+ * These copy all of the iterator, or fail. A read also ends where the size has
+ * shrunk to meanwhile; in a write, the caller keeps it from shrinking.
+ */
 int dm_pages_read(struct dm_pages *pages, loff_t offset, struct iov_iter *to);
 int dm_pages_write(struct dm_pages *pages, loff_t offset, struct iov_iter *from);
 
 /* Adds every page of a range. If memory lacks, it returns -ENOMEM and nobody is killed. */
 int dm_pages_commit(struct dm_pages *pages, loff_t start, loff_t end);
 
-/* These three need the mapping's invalidate_lock, for writing if they remove pages. */
+/* These two need the mapping's invalidate_lock for writing. */
 void dm_pages_punch(struct dm_pages *pages, loff_t start, loff_t length);
 void dm_pages_set_size(struct dm_pages *pages, loff_t size);
 
-/* Zeroes the rest of the page in which the size ends, where a mapping may have written. */
+/* Zeroes the rest of the folio in which the size ends, where a mapping may have written. */
 void dm_pages_clear_tail(struct dm_pages *pages);
 
 /* SEEK_DATA and SEEK_HOLE, for a file whose f_mapping has such pages. */
