@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: MIT */
+/* Slow and plain answers to the planner's question, for blocks of at most 31 slots. */
+#ifndef PLAN_ORACLE_H
+#define PLAN_ORACLE_H
+
+#include "block/plan.h"
+
+#define NO_WAY U32_MAX
+
+/* The fewest slots that must move, over every placement of the heaps that are not taken. */
+u32 fewest_moved_slots(const struct dm_plan *plan);
+
+/*
+ * Whether the first release found room: it packed the whole block, and then took
+ * idle heaps between two fixed ones.
+ */
+bool first_release_succeeds(const struct dm_plan *plan);
+
+#endif
