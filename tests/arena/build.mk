@@ -2,17 +2,22 @@
 
 ARENA_TESTS := $(BUILD)/tests/arena
 ARENA_RIG := $(addprefix $(ARENA_TESTS)/,rig.o kills.o worker.o)
-ARENA_SUITES := open allocation collect inspect debug damage model member step
+ARENA_SUITES := open allocation collect inspect debug damage model member fork memory scale step \
+	released
 ARENA_PEER ?= $(ARENA_TESTS)/peer
 
-PACKAGES += libcmocka-dev
+PACKAGES += libcmocka-dev git
 FULL_PACKAGES += clang libclang-rt-dev gcc-i686-linux-gnu libc6-dev-i386-cross
 
 # On the host, over memfds. Binding at load keeps the dynamic linker out of the stepped calls.
 
-$(ARENA_TESTS)/host: $(patsubst %,$(ARENA_TESTS)/%.o,host fuzz $(ARENA_SUITES)) $(ARENA_RIG) \
-		$(ARENA_STATIC)
+$(ARENA_TESTS)/host: $(patsubst %,$(ARENA_TESTS)/%.o,host fuzz film first_fit release-0.1 \
+		$(ARENA_SUITES)) $(ARENA_RIG) $(ARENA_STATIC)
 	$(LINK) -Wl,-z,now -o $@ $^ -lcmocka -lm
+
+$(ARENA_TESTS)/release-0.1.o: tests/arena/released.sh tests/arena/worker.c tests/arena/worker.h
+	@mkdir -p $(@D)
+	tests/arena/released.sh $@ $(CC)
 
 $(ARENA_TESTS)/peer: $(ARENA_TESTS)/peer.o $(ARENA_TESTS)/worker.o $(ARENA_STATIC)
 	$(LINK) -o $@ $^
@@ -29,7 +34,8 @@ check-arena:
 
 # Stepping through a sanitizer's code takes too long, and TSan sees only one process.
 check-arena-asan:
-	@$(MAKE) check-arena BUILD=$(BUILD)/arena-asan SUITES='$(filter-out step,$(ARENA_SUITES))' \
+	@$(MAKE) check-arena BUILD=$(BUILD)/arena-asan \
+		SUITES='$(filter-out step released,$(ARENA_SUITES))' \
 		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
 
 check-arena-tsan:
@@ -38,7 +44,7 @@ check-arena-tsan:
 check-arena-32:
 	@$(PREPARE) BUILD=$(BUILD)/arena-32 CC=i686-linux-gnu-gcc LDFLAGS=-static \
 		$(BUILD)/arena-32/tests/arena/peer
-	@TEST_FILTER='*another_program' $(MAKE) check-arena SUITES=member \
+	@TEST_FILTER='*another_program*' $(MAKE) check-arena SUITES=member \
 		ARENA_PEER=$(BUILD)/arena-32/tests/arena/peer
 
 ARENA_FUZZ := $(BUILD)/arena-fuzz
@@ -48,7 +54,7 @@ fuzz-arena:
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 	@mkdir -p $(ARENA_FUZZ)/corpus
 	@$(ARENA_FUZZ)/tests/arena/fuzz -max_total_time=$(if $(filter full,$(SCALE)),180,20) \
-		-max_len=176 -timeout=60 -artifact_prefix=$(ARENA_FUZZ)/ \
+		-seed=$(or $(SEED),1) -max_len=176 -timeout=60 -artifact_prefix=$(ARENA_FUZZ)/ \
 		$(ARENA_FUZZ)/corpus 2>$(ARENA_FUZZ)/log || { cat $(ARENA_FUZZ)/log; exit 1; }
 	@echo "ok - arena_survives_fuzzing"
 
@@ -77,6 +83,8 @@ ARENA_BENCH_PROGRAMS := $(addprefix $(ARENA_BENCH)/with-,arena boost glibc jemal
 FULL_PACKAGES += $(ARENA_BENCH_PACKAGES)
 
 $(ARENA_BENCH)/with-arena: $(ARENA_BENCH)/workloads.o $(ARENA_BENCH)/arena.o $(ARENA_SHARED)
+$(ARENA_BENCH)/cliffs: $(ARENA_BENCH)/cliffs.o $(ARENA_SHARED)
+$(ARENA_BENCH)/with-arena $(ARENA_BENCH)/cliffs:
 	$(LINK) -o $@ $^ -lm -Wl,--disable-new-dtags,-rpath,$(abspath $(BUILD))
 
 $(ARENA_BENCH)/with-boost: $(ARENA_BENCH)/workloads.o tests/arena/bench/boost.cc
@@ -91,5 +99,6 @@ $(ARENA_BENCH)/with-%malloc: $(ARENA_BENCH)/workloads.o $(ARENA_BENCH)/libc.o
 .PHONY: bench-arena
 bench-arena:
 	@tests/packages.sh $(ARENA_BENCH_PACKAGES)
-	@$(PREPARE) $(ARENA_BENCH_PROGRAMS)
+	@$(PREPARE) $(ARENA_BENCH_PROGRAMS) $(ARENA_BENCH)/cliffs
 	@tests/arena/bench/run.sh $(ARENA_BENCH) $(RUNS)
+	@$(ARENA_BENCH)/cliffs $(RUNS)

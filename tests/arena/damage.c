@@ -1,21 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Damaged arenas. The offsets are those that docs/arena-format.md gives for 256 KiB. */
+/* Damaged arenas. */
 #include <sys/mman.h>
 
 #include "fuzz.h"
+#include "offsets.h"
 #include "rig.h"
-
-#define LOCK 64
-#define EXTENT 80
-#define HINTS 192
-#define MEMBERS 384
-#define ROOTS 2432
-#define USED 7552
-#define ROOM 7744
-#define ENTRIES 8320
-#define WORDS 8576
-#define PLANE 512
-#define DATA_PAGES 61
 
 static darena_t *make_sample(struct region region)
 {

@@ -133,6 +133,7 @@ static void use(darena_t *arena)
 	for (size_t size = 40000; size; size = size * 2 / 3)
 		darena_calloc(arena, 1, size);
 	darena_collect(arena, NULL);
+	darena_trim(arena, NULL);
 	if (DSTATUS_IS_OK(before) && DSTATUS_IS_ERR(darena_check(arena)))
 		abort();
 }

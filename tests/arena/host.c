@@ -8,11 +8,13 @@ static const struct {
 	const char *name;
 	int (*run)(void);
 } suites[] = {
-	{ "open", run_open_tests },	  { "allocation", run_allocation_tests },
-	{ "collect", run_collect_tests }, { "inspect", run_inspect_tests },
-	{ "debug", run_debug_tests },	  { "damage", run_damage_tests },
-	{ "model", run_model_tests },	  { "member", run_member_tests },
-	{ "step", run_step_tests },
+	{ "open", run_open_tests },	    { "allocation", run_allocation_tests },
+	{ "collect", run_collect_tests },   { "inspect", run_inspect_tests },
+	{ "debug", run_debug_tests },	    { "damage", run_damage_tests },
+	{ "model", run_model_tests },	    { "member", run_member_tests },
+	{ "fork", run_fork_tests },	    { "memory", run_memory_tests },
+	{ "scale", run_scale_tests },	    { "step", run_step_tests },
+	{ "released", run_released_tests },
 };
 
 static int run_suite(const char *name)

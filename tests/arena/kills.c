@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "kills.h"
 
+#include <pthread.h>
 #include <sys/wait.h>
 
 #include "rig.h"
@@ -27,19 +28,33 @@ static void hire(struct crew *crew, unsigned int number)
 	}
 }
 
-/* This is also the proof that no earlier kill has hung the worker. */
-static void await_progress(const struct crew *crew, unsigned int number)
+void await_progress(pid_t worker, const u64 *steps)
 {
-	const u64 *steps = &crew->board->steps[number];
 	u64 before = __atomic_load_n(steps, __ATOMIC_ACQUIRE);
 
 	while (__atomic_load_n(steps, __ATOMIC_ACQUIRE) == before) {
 		siginfo_t ended = { 0 };
 
-		waitid(P_PID, crew->pids[number], &ended, WEXITED | WNOHANG | WNOWAIT);
+		waitid(P_PID, worker, &ended, WEXITED | WNOHANG | WNOWAIT);
 		assert_int_equal(ended.si_pid, 0);
 		usleep(200);
 	}
+}
+
+static void *keep_trimming(void *arena)
+{
+	for (;;) {
+		require(!darena_trim(arena, NULL));
+		usleep(100);
+	}
+}
+
+void work_and_trim(darena_t *arena, unsigned int number, uint64_t seed)
+{
+	pthread_t thread;
+
+	require(number || !pthread_create(&thread, NULL, keep_trimming, arena));
+	work(arena, number, seed);
 }
 
 static u64 count_intact(darena_t *arena, const u64 *refs, bool complete)
@@ -73,7 +88,7 @@ static void run_round(struct crew *crew)
 		unsigned int victim = left > WORKERS ? random_below(&crew->seed, WORKERS) :
 						       left - 1;
 
-		await_progress(crew, victim);
+		await_progress(crew->pids[victim], &crew->board->steps[victim]);
 		usleep(random_below(&crew->seed, 500));
 		kill_child(crew->pids[victim]);
 		assert_ok(darena_check(crew->arena));

@@ -2,8 +2,6 @@
 /* Who counts as having an arena open, and processes that are killed while they use it. */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -24,22 +22,6 @@ static darena_t *new_arena_in_region(void)
 {
 	region = new_region(MIB);
 	return open_arena(region, DARENA_CREATE);
-}
-
-/* Returns a child that has run @act and stopped. */
-static pid_t child_after(void (*act)(darena_t *arena), darena_t *arena)
-{
-	pid_t child = fork_child();
-	int status;
-
-	if (!child) {
-		act(arena);
-		raise(SIGSTOP);
-		_exit(0);
-	}
-	assert_int_equal(waitpid(child, &status, WUNTRACED), child);
-	assert_true(WIFSTOPPED(status));
-	return child;
 }
 
 static void verify_busy_until_killed(darena_t *arena, pid_t child)
@@ -221,28 +203,6 @@ TEST(arena_sees_life_and_death_in_another_pid_namespace)
 	verify_recovery(arena);
 }
 
-/* As on a kernel without file locks. */
-static void refuse_locks(void)
-{
-#ifdef SYS_fcntl64
-	const unsigned int fcntl_number = SYS_fcntl64;
-#else
-	const unsigned int fcntl_number = SYS_fcntl;
-#endif
-	struct sock_filter rules[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, fcntl_number, 0, 3),
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, F_OFD_SETLK, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	struct sock_fprog program = { ARRAY_SIZE(rules), rules };
-
-	require(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	require(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
-}
-
 static void reopen_without_locks(darena_t *arena)
 {
 	int status;
@@ -345,6 +305,36 @@ TEST(arena_process_recovers_from_its_own_dead_thread)
 	verify_recovery(arena);
 }
 
+static void *open_and_close(void *stop)
+{
+	while (!__atomic_load_n((bool *)stop, __ATOMIC_ACQUIRE)) {
+		darena_t *arena;
+
+		require(!darena_open_region(region.base, region.size, 0, &arena));
+		darena_free(arena, darena_malloc(arena, 5 * PAGE));
+		darena_close(arena);
+	}
+	return NULL;
+}
+
+/* Without a seat, each of its opens has the same token and the same place. */
+TEST(arena_member_that_comes_and_goes_is_never_taken_for_dead)
+{
+	darena_t *arena = new_arena_in_region();
+	pthread_t thread;
+	bool stop = false;
+
+	assert_int_equal(pthread_create(&thread, NULL, open_and_close, &stop), 0);
+	for (unsigned int i = 0; i < scaled(3000, 100000); i++) {
+		stats_of(arena);
+		darena_free(arena, darena_malloc(arena, 5 * PAGE));
+	}
+	__atomic_store_n(&stop, true, __ATOMIC_RELEASE);
+	pthread_join(thread, NULL);
+	assert_int_equal(stats_of(arena).recoveries, 0);
+	assert_all_can_be_reused(arena);
+}
+
 TEST(arena_survives_random_kills)
 {
 	kill_workers(new_arena(256 * KIB), scaled(60, 2000), work);
@@ -375,19 +365,20 @@ TEST(arena_is_shared_with_another_program)
 int run_member_tests(void)
 {
 	const struct CMUnitTest tests[] = {
-		CASE(arena_is_busy_from_the_moment_of_a_fork),
-		CASE(arena_is_not_busy_for_readers_or_its_own_process),
-		CASE(arena_membership_ends_at_exec),
-		CASE(arena_membership_outlives_the_opening_thread),
-		CASE(arena_child_that_closes_descriptors_joins_again),
-		CASE(arena_members_are_limited_and_the_dead_make_room),
-		CASE(arena_sees_life_and_death_in_another_pid_namespace),
-		CASE(arena_works_where_file_locks_are_refused),
-		CASE(arena_stopped_holder_delays_only_calls_that_lock),
+		BOTH_WAYS(arena_is_busy_from_the_moment_of_a_fork, clean_up),
+		BOTH_WAYS(arena_is_not_busy_for_readers_or_its_own_process, clean_up),
+		BOTH_WAYS(arena_membership_ends_at_exec, clean_up),
+		BOTH_WAYS(arena_membership_outlives_the_opening_thread, clean_up),
+		BOTH_WAYS(arena_child_that_closes_descriptors_joins_again, clean_up),
+		BOTH_WAYS(arena_members_are_limited_and_the_dead_make_room, clean_up),
+		BOTH_WAYS(arena_sees_life_and_death_in_another_pid_namespace, clean_up),
+		BOTH_WAYS(arena_works_where_file_locks_are_refused, clean_up),
+		BOTH_WAYS(arena_stopped_holder_delays_only_calls_that_lock, clean_up),
 		CASE(arena_does_not_wait_for_ever_on_a_pid),
-		CASE(arena_process_recovers_from_its_own_dead_thread),
-		CASE(arena_survives_random_kills),
-		CASE(arena_is_shared_with_another_program),
+		BOTH_WAYS(arena_process_recovers_from_its_own_dead_thread, clean_up),
+		BOTH_WAYS(arena_member_that_comes_and_goes_is_never_taken_for_dead, clean_up),
+		BOTH_WAYS(arena_survives_random_kills, clean_up),
+		BOTH_WAYS(arena_is_shared_with_another_program, clean_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include "rig.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/eventfd.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #define KEPT_MAX 512
@@ -13,6 +19,7 @@ static struct region regions[KEPT_MAX];
 static darena_t *arenas[KEPT_MAX];
 static pid_t children[KEPT_MAX];
 static size_t region_count;
+static int seats_fd = -1;
 
 void give_up(const char *file, int line, const char *condition)
 {
@@ -52,6 +59,11 @@ struct region new_region(size_t size)
 	int fd = memfd_create("arena", 0);
 
 	assert_return_code(ftruncate(fd, (off_t)size), 0);
+	return map_file(fd, size);
+}
+
+struct region map_file(int fd, size_t size)
+{
 	return map_region(fd, size, PROT_READ | PROT_WRITE);
 }
 
@@ -130,6 +142,56 @@ void kill_child(pid_t pid)
 	assert_int_equal(await_child(pid), SIGKILL);
 }
 
+pid_t child_after(void (*act)(darena_t *arena), darena_t *arena)
+{
+	pid_t child = fork_child();
+	int status;
+
+	if (!child) {
+		act(arena);
+		raise(SIGSTOP);
+		_exit(0);
+	}
+	assert_int_equal(waitpid(child, &status, WUNTRACED), child);
+	assert_true(WIFSTOPPED(status));
+	return child;
+}
+
+void refuse_locks(void)
+{
+#ifdef SYS_fcntl64
+	const unsigned int fcntl_number = SYS_fcntl64;
+#else
+	const unsigned int fcntl_number = SYS_fcntl;
+#endif
+	struct sock_filter rules[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, fcntl_number, 0, 3),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, F_OFD_SETLK, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	struct sock_fprog program = { ARRAY_SIZE(rules), rules };
+
+	require(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+	require(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
+}
+
+/* No token is at these offsets, as their checksums are wrong. */
+int take_all_seats(void **state)
+{
+	(void)state;
+	seats_fd = eventfd(0, EFD_CLOEXEC);
+	for (off_t seat = 0; seat < 16; seat++) {
+		struct flock lock = { .l_type = F_RDLCK, .l_start = seat << 59, .l_len = 1 };
+
+		if (fcntl(seats_fd, F_OFD_SETLK, &lock))
+			return -1;
+	}
+	return 0;
+}
+
 int clean_up(void **state)
 {
 	size_t fence = getpagesize();
@@ -138,7 +200,8 @@ int clean_up(void **state)
 	for (size_t i = 0; i < KEPT_MAX; i++) {
 		if (children[i]) {
 			kill(children[i], SIGKILL);
-			await_child(children[i]);
+			waitpid(children[i], NULL, 0);
+			children[i] = 0;
 		}
 		darena_close(arenas[i]);
 		arenas[i] = NULL;
@@ -149,6 +212,8 @@ int clean_up(void **state)
 		munmap(region->base - fence, region->size + 2 * fence);
 		close(region->fd);
 	}
+	close(seats_fd);
+	seats_fd = -1;
 	unsetenv("DARENA_DEBUG");
 	return 0;
 }
@@ -166,6 +231,25 @@ bool is_filled(const void *bytes, int value, size_t size)
 	const u8 *first = bytes;
 
 	return !size || (*first == value && !memcmp(first, first + 1, size - 1));
+}
+
+void require_no_mapping(darena_t *arena, void *inside)
+{
+	struct darena_stats stats;
+	u64 ref;
+
+	require(!darena_malloc(arena, 1) && errno == EBADF);
+	require(!darena_realloc(arena, inside, 1) && errno == EBADF);
+	darena_free(arena, inside);
+	require(!darena_root(arena, "root") && !darena_ptr(arena, 128 * KIB));
+	require(!darena_ref(arena, inside) && !darena_usable_size(arena, inside));
+	require(darena_fd(arena) == -1);
+	require(darena_malloc_into(arena, 1, &ref) == DEPRESSURE_HEAP_UNDEFINED);
+	require(darena_set_root(arena, "root", NULL) == DEPRESSURE_HEAP_UNDEFINED);
+	require(darena_check(arena) == DEPRESSURE_HEAP_UNDEFINED);
+	require(darena_collect(arena, NULL) == DEPRESSURE_HEAP_UNDEFINED);
+	require(darena_trim(arena, NULL) == DEPRESSURE_HEAP_UNDEFINED);
+	require(darena_get_stats(arena, &stats, sizeof(stats)) == DEPRESSURE_HEAP_UNDEFINED);
 }
 
 static int free_extent(const struct darena_extent *extent, void *arena)

@@ -32,6 +32,12 @@
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define CASE(name) cmocka_unit_test_teardown(name, clean_up)
 
+/* Once as it comes, and once as on a machine with many members, where they have nsfs tokens. */
+#define SEATLESS_CASE(name, teardown) \
+	((struct CMUnitTest){ #name "_without_a_seat", name, take_all_seats, teardown, NULL })
+#define BOTH_WAYS(name, teardown) \
+	cmocka_unit_test_teardown(name, teardown), SEATLESS_CASE(name, teardown)
+
 /* A memfd with one mapping, between two inaccessible pages. */
 struct region {
 	char *base;
@@ -49,6 +55,7 @@ unsigned int scaled(unsigned int if_short, unsigned int if_full);
 
 /* What these return lasts until clean_up(). */
 struct region new_region(size_t size);
+struct region map_file(int fd, size_t size);
 struct region map_again(struct region region, int protection);
 darena_t *open_arena(struct region region, u32 flags);
 darena_t *new_arena(size_t size);
@@ -65,10 +72,20 @@ int await_child(pid_t pid);
 /* Fails if the child had ended by itself. */
 void kill_child(pid_t pid);
 
+/* Returns a child that has run @act and stopped. */
+pid_t child_after(void (*act)(darena_t *arena), darena_t *arena);
+
+/* From here on the process is as on a kernel without file locks. */
+void refuse_locks(void);
+
+int take_all_seats(void **state);
 int clean_up(void **state);
 
 struct darena_stats stats_of(darena_t *arena);
 bool is_filled(const void *bytes, int value, size_t size);
+
+/* For a child that did not inherit the memory, to which @inside pointed. */
+void require_no_mapping(darena_t *arena, void *inside);
 
 /* Frees every object, then proves that no page is lost by allocating all as one. */
 void assert_all_can_be_reused(darena_t *arena);
@@ -77,10 +94,14 @@ int run_allocation_tests(void);
 int run_collect_tests(void);
 int run_damage_tests(void);
 int run_debug_tests(void);
+int run_fork_tests(void);
 int run_inspect_tests(void);
 int run_member_tests(void);
+int run_memory_tests(void);
 int run_model_tests(void);
 int run_open_tests(void);
+int run_released_tests(void);
+int run_scale_tests(void);
 int run_step_tests(void);
 
 #endif

@@ -1,23 +1,8 @@
 // SPDX-License-Identifier: MIT
-/*
- * A kill at every instruction. A child makes one call under ptrace, a step at a
- * time, and each state of the memory is kept. Once the child is dead, each is
- * just what a kill at that step would have left.
- */
-#include <signal.h>
-#include <sys/ptrace.h>
-#include <sys/wait.h>
+/* Each call, killed at every instruction. */
+#include "film.h"
 
-#include "rig.h"
-
-#define ARENA_BYTES (64 * KIB)
-#define STATES_MAX 400
 #define KEPT_BYTES 48
-
-struct film {
-	char (*states)[ARENA_BYTES];
-	size_t count;
-};
 
 /* The root: what a call works on, and an object that must never suffer. */
 struct stage {
@@ -58,12 +43,6 @@ static void set_stage(const struct scene *new_scene)
 	close_arena(arena);
 }
 
-static void begin_stepping(void)
-{
-	require(!ptrace(PTRACE_TRACEME, 0, NULL, NULL));
-	kill(getpid(), SIGSTOP);
-}
-
 static void play_scene(void)
 {
 	struct stage *stage;
@@ -75,49 +54,6 @@ static void play_scene(void)
 	require(!darena_malloc(arena, ARENA_BYTES));
 	begin_stepping();
 	scene->act(arena, stage);
-}
-
-/* Returns the child, stopped in begin_stepping(). It stops again when @play returns. */
-static pid_t start_actor(void (*play)(void))
-{
-	pid_t child = fork_child();
-	int status;
-
-	if (!child) {
-		play();
-		kill(getpid(), SIGSTOP);
-		_exit(1);
-	}
-	assert_int_equal(waitpid(child, &status, 0), child);
-	assert_true(WIFSTOPPED(status));
-	return child;
-}
-
-static bool take_step(pid_t child)
-{
-	int status;
-
-	assert_return_code(ptrace(PTRACE_SINGLESTEP, child, NULL, NULL), 0);
-	assert_int_equal(waitpid(child, &status, 0), child);
-	assert_true(WIFSTOPPED(status) &&
-		    (WSTOPSIG(status) == SIGTRAP || WSTOPSIG(status) == SIGSTOP));
-	return WSTOPSIG(status) == SIGTRAP;
-}
-
-static struct film shoot(void (*play)(void))
-{
-	struct film film = { .states = (void *)new_region(STATES_MAX * ARENA_BYTES).base };
-	pid_t child = start_actor(play);
-
-	do {
-		if (film.count && !memcmp(film.states[film.count - 1], region.base, ARENA_BYTES))
-			continue;
-		assert_true(film.count < STATES_MAX);
-		memcpy(film.states[film.count++], region.base, ARENA_BYTES);
-	} while (take_step(child));
-	kill_child(child);
-	assert_true(film.count > 1);
-	return film;
 }
 
 static darena_t *reopen(const char *state, u32 flags)
@@ -161,7 +97,7 @@ static void verify_state(const char *state)
 
 static struct film verify_film(void (*play)(void))
 {
-	struct film film = shoot(play);
+	struct film film = shoot(play, region.base);
 
 	for (size_t i = 0; i < film.count; i++)
 		verify_state(film.states[i]);
@@ -220,6 +156,12 @@ static void collect(darena_t *arena, struct stage *stage)
 	require(!darena_collect(arena, NULL));
 }
 
+static void trim(darena_t *arena, struct stage *stage)
+{
+	(void)stage;
+	require(!darena_trim(arena, NULL));
+}
+
 static void rename_root(darena_t *arena, struct stage *stage)
 {
 	require(!darena_set_root(arena, "a root with a long name", stage));
@@ -261,6 +203,11 @@ TEST(arena_killed_in_set_root)
 TEST(arena_killed_in_collect)
 {
 	verify_scene(&(struct scene){ leave_garbage, collect, 0, 0, 3, false });
+}
+
+TEST(arena_killed_in_trim)
+{
+	verify_scene(&(struct scene){ leave_empty_spans, trim, 0, 0, 0, false });
 }
 
 static const char *wreck;
@@ -348,7 +295,7 @@ TEST(arena_killed_in_free_of_the_only_room)
 	struct film film;
 
 	set_stage(&freeing);
-	film = shoot(play_scene);
+	film = shoot(play_scene, region.base);
 	for (size_t i = 1; i < film.count; i++) {
 		darena_t *arena = reopen(film.states[i], 0);
 
@@ -401,6 +348,7 @@ int run_step_tests(void)
 		CASE(arena_killed_in_malloc_into),
 		CASE(arena_killed_in_set_root),
 		CASE(arena_killed_in_collect),
+		CASE(arena_killed_in_trim),
 		CASE(arena_killed_in_recovery),
 		CASE(arena_killed_in_formatting),
 		CASE(arena_ref_taken_from_a_dying_linker_stays_valid),

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Arenas in real heaps, in the guest. */
+/* Arenas in real heaps of both stores, in the guest. */
 #include <fcntl.h>
 #include <sys/syscall.h>
 
@@ -8,13 +8,17 @@
 
 #define NAME "arena"
 
+#define GIB (1024 * MIB)
+#define ALICE 1000
+
+static u32 store; /* the flag that picks it */
 static D_HEAP_POINTER heap;
 static darena_t *arena;
 
 static int load_module(void **state)
 {
 	int fd = open("/dmemory.ko", O_RDONLY | O_CLOEXEC);
-	long result = syscall(SYS_finit_module, fd, "", 0);
+	long result = syscall(SYS_finit_module, fd, "size_mb=64 elastic_max_mb=2048", 0);
 
 	(void)state;
 	close(fd);
@@ -39,9 +43,24 @@ static int unload_module(void **state)
 
 static void create(u64 capacity, u32 flags)
 {
-	assert_ok(DCreateHeapEx("test", capacity, 0, &heap));
+	assert_ok(DCreateHeapEx("test", capacity, store, &heap));
 	assert_ok(darena_open(heap, DARENA_CREATE | flags, &arena));
 	assert_ok(DShareHeap(heap, NAME, 0600, 0, DHEAP_REPLACE));
+}
+
+static int choose_elastic(void **state)
+{
+	(void)state;
+	store = DHEAP_ELASTIC;
+	return 0;
+}
+
+static u64 resident_bytes(void)
+{
+	dh_heap_stat_t stat;
+
+	require(!DStatHeap(heap, &stat, sizeof(stat)));
+	return stat.resident_kib * KIB;
 }
 
 static int destroy(void **state)
@@ -50,6 +69,7 @@ static int destroy(void **state)
 	darena_close(arena);
 	arena = NULL;
 	DCloseHeap(heap);
+	store = 0;
 	return 0;
 }
 
@@ -71,7 +91,7 @@ TEST(arena_refuses_heaps_that_it_cannot_use)
 	dh_heap_stat_t stat;
 
 	assert_status(darena_open(NULL, 0, &arena), NULL_DATA);
-	assert_ok(DCreateHeapEx("test", 0, 0, &heap));
+	assert_ok(DCreateHeapEx("test", 0, store, &heap));
 	assert_status(darena_open(heap, 0, NULL), NULL_DATA);
 	assert_ok(DWriteHeap(heap, 200000, "text", 4));
 	assert_status(darena_open(heap, DARENA_CREATE, &arena), CORRUPTED_DATA);
@@ -108,6 +128,8 @@ static void start_by_name(darena_t *inherited, unsigned int number, uint64_t see
 		require(!DOpenHeap(NAME, 0, &named) && !darena_open(named, 0, &own));
 		darena_close(inherited);
 	}
+	if (store == DHEAP_ELASTIC)
+		work_and_trim(own, number, seed);
 	work(own, number, seed);
 }
 
@@ -123,14 +145,144 @@ TEST(arena_survives_kills_in_a_large_heap)
 	kill_workers(arena, scaled(20, 1000), start_by_name);
 }
 
+/* The kernel calls a page of the block absent until this process has touched it. */
+TEST(arena_create_finds_data_far_into_a_heap)
+{
+	void *base;
+	u64 length;
+
+	assert_ok(DCreateHeapEx("test", 48 * MIB, store, &heap));
+	assert_ok(DWriteHeap(heap, 47 * MIB, "text", 4));
+	assert_status(darena_open(heap, DARENA_CREATE, &arena), CORRUPTED_DATA);
+	assert_ok(DMapHeap(heap, 0, &base, &length));
+	assert_status(darena_open_region(base, length, DARENA_CREATE, &arena), CORRUPTED_DATA);
+	assert_ok(DUnmapHeap(base, length));
+}
+
+TEST(arena_of_the_capacity_for_an_object_holds_it)
+{
+	create(darena_capacity_for(20000000), 0);
+	assert_non_null(darena_malloc(arena, 20000000));
+}
+
+static void *inside;
+
+static void find_no_mapping(darena_t *inherited)
+{
+	pid_t child;
+
+	require_no_mapping(inherited, inside);
+	child = fork_child();
+	if (!child)
+		_exit(0);
+	require(!await_child(child));
+	darena_close(inherited);
+}
+
+TEST(arena_on_a_hold_that_is_not_inherited_stays_with_the_parent)
+{
+	assert_ok(DCreateHeapEx("test", MIB, store | DHEAP_NO_INHERIT, &heap));
+	assert_ok(darena_open(heap, DARENA_CREATE | DARENA_GUARD, &arena));
+	inside = darena_malloc(arena, 1);
+	assert_ok(darena_set_root(arena, "root", inside));
+	child_after(find_no_mapping, arena);
+	if (!fork_child())
+		_exit(pause());
+	assert_int_equal(stats_of(arena).members, 1);
+	assert_ok(darena_collect(arena, NULL));
+}
+
+TEST(arena_trim_gives_back_all_but_the_block)
+{
+	char *kept, *freed;
+	u64 before, returned;
+
+	create(32 * MIB, 0);
+	kept = memset(darena_malloc(arena, 100), 1, 100);
+	freed = memset(darena_malloc(arena, 20 * MIB), 2, 20 * MIB);
+	darena_free(arena, freed);
+	before = resident_bytes();
+	if (store == DHEAP_ELASTIC) {
+		assert_ok(darena_trim(arena, &returned));
+		assert_in_range(returned, 18 * MIB, 24 * MIB);
+		assert_int_equal(resident_bytes(), before - returned);
+	} else {
+		assert_status(darena_trim(arena, &returned), NOT_SUPPORTED);
+		assert_int_equal(returned, 0);
+	}
+	assert_true(is_filled(freed, store == DHEAP_ELASTIC ? 0 : 2, 20 * MIB));
+	assert_true(is_filled(kept, 1, 100));
+	assert_all_can_be_reused(arena);
+}
+
+static void make_generous_arenas(darena_t *unused)
+{
+	u64 length, returned;
+	void *base;
+	int fd;
+
+	(void)unused;
+	require(!dmemory_fd(&fd) && !setuid(ALICE));
+	require(!DCreateHeapEx("test", GIB, store, &heap));
+	require(!darena_open(heap, DARENA_CREATE, &arena));
+	require(resident_bytes() < 8 * MIB);
+	require(darena_calloc(arena, 1, 16) && resident_bytes() < 8 * MIB);
+	darena_free(arena, darena_calloc(arena, 8, MIB));
+	require(!darena_trim(arena, &returned) && returned >= 6 * MIB);
+	darena_close(arena);
+	require(!DCloseHeap(heap));
+
+	require(!DCreateHeapEx("test", GIB, store, &heap) && !DMapHeap(heap, 0, &base, &length));
+	require(!darena_open_region(base, length, DARENA_CREATE, &arena));
+	require(resident_bytes() < 8 * MIB);
+}
+
+/* As an ordinary user, from whom mincore() hides the pages of some files. */
+TEST(arena_of_a_gibibyte_starts_with_little_resident)
+{
+	child_after(make_generous_arenas, NULL);
+}
+
+TEST(arena_keeps_its_size_when_its_heap_is_resized)
+{
+	darena_t *later;
+
+	create(MIB, 0);
+	assert_ok(darena_set_root(arena, "text", memcpy(darena_malloc(arena, 6), "hello", 6)));
+	assert_ok(DResizeHeap(heap, 8 * MIB));
+	assert_ok(darena_open(heap, DARENA_CREATE, &later));
+	assert_int_equal(stats_of(later).size, MIB);
+	assert_string_equal(darena_root(later, "text"), "hello");
+	assert_null(darena_malloc(later, MIB));
+	darena_close(later);
+	assert_status(DResizeHeap(heap, MIB / 2), BUSY);
+	darena_close(arena);
+
+	assert_ok(DResizeHeap(heap, MIB));
+	assert_ok(darena_open(heap, 0, &arena));
+	assert_all_can_be_reused(arena);
+	darena_close(arena);
+	assert_ok(DResizeHeap(heap, MIB / 2));
+	assert_status(darena_open(heap, DARENA_CREATE, &arena), CORRUPTED_DATA);
+}
+
+#define ELASTIC(name) ((struct CMUnitTest){ #name "_elastic", name, choose_elastic, destroy, NULL })
+#define BOTH_STORES(name) cmocka_unit_test_teardown(name, destroy), ELASTIC(name)
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_teardown(arena_holds_its_heap_until_closed, destroy),
-		cmocka_unit_test_teardown(arena_refuses_heaps_that_it_cannot_use, destroy),
-		cmocka_unit_test_teardown(arena_is_read_through_a_read_only_handle, destroy),
-		cmocka_unit_test_teardown(arena_survives_kills_in_a_default_heap, destroy),
-		cmocka_unit_test_teardown(arena_survives_kills_in_a_large_heap, destroy),
+		BOTH_STORES(arena_holds_its_heap_until_closed),
+		BOTH_STORES(arena_refuses_heaps_that_it_cannot_use),
+		BOTH_STORES(arena_is_read_through_a_read_only_handle),
+		BOTH_STORES(arena_survives_kills_in_a_default_heap),
+		BOTH_STORES(arena_survives_kills_in_a_large_heap),
+		BOTH_STORES(arena_create_finds_data_far_into_a_heap),
+		BOTH_STORES(arena_of_the_capacity_for_an_object_holds_it),
+		BOTH_STORES(arena_on_a_hold_that_is_not_inherited_stays_with_the_parent),
+		BOTH_STORES(arena_trim_gives_back_all_but_the_block),
+		ELASTIC(arena_of_a_gibibyte_starts_with_little_resident),
+		ELASTIC(arena_keeps_its_size_when_its_heap_is_resized),
 	};
 
 	if (getenv("TEST_FILTER"))

@@ -8,11 +8,11 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "../fill.h"
 #include "allocator.h"
+#include "clock.h"
 
 #define SHARED_BYTES (64U << 20)
 #define LIVE 4096
@@ -31,14 +31,6 @@ struct meeting {
 
 static struct meeting *meeting;
 static uint16_t sizes[SIZES];
-
-static double now_ns(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
 
 static inline void *make_object(uint64_t random)
 {
