@@ -29,20 +29,16 @@ struct caches {
 
 extern __thread struct caches darena__caches INITIAL_EXEC;
 
-/* This thread's cache, if it has one and the arena is plain. Else NULL. */
-static inline struct cache *quick_cache(const darena_t *arena)
+/* Makes this thread's cache the recent one. False if it has none, or the arena is not plain. */
+static inline bool switch_cache(const darena_t *arena)
 {
-	struct cache *cache = darena__caches.recent;
+	struct caches *caches = &darena__caches;
 
-	if (likely(cache->serial == arena->fast_serial))
-		return cache;
-	if (arena->number >= darena__caches.count)
-		return NULL;
-	cache = darena__caches.by_number[arena->number];
-	if (cache->serial != arena->fast_serial)
-		return NULL;
-	darena__caches.recent = cache;
-	return cache;
+	if (arena->number >= caches->count ||
+	    caches->by_number[arena->number]->serial != arena->fast_serial)
+		return false;
+	caches->recent = caches->by_number[arena->number];
+	return true;
 }
 
 /* This thread's cache for a writable arena; NULL if out of memory. */

@@ -111,25 +111,44 @@ u32 darena__find_hole(darena_t *arena, u32 count, size_t alignment, u32 group)
 	return search_node(&search, top, 0);
 }
 
-/* Returns false if the group had no bound to lift. */
-static bool lift_bounds(darena_t *arena, u32 group)
+/* Returns false if the group's bound was high enough already. */
+static bool lift_bounds(darena_t *arena, u32 group, u32 bound)
 {
 	u32 level = 0;
 
-	for (; level < arena->hole_levels && bound_of(arena, level, group) < UNBOUNDED; level++) {
-		set_bound(arena, level, group, UNBOUNDED);
+	for (; level < arena->hole_levels && bound_of(arena, level, group) < bound; level++) {
+		set_bound(arena, level, group, bound);
 		group /= FAN_OUT;
 	}
 	return level;
 }
 
+/* How many pages just before @page are free, counting no further than a group's length. */
+static u32 free_before(const darena_t *arena, u32 page)
+{
+	u32 group = page / GROUP_PAGES, offset = page % GROUP_PAGES;
+	u64 used = group ? load(&arena->used[group - 1]) >> offset : ~0ULL >> offset;
+
+	if (offset)
+		used |= load(&arena->used[group]) << (GROUP_PAGES - offset);
+	return used ? __builtin_clzll(used) : GROUP_PAGES;
+}
+
 void darena__note_hole(darena_t *arena, u32 first, u32 end)
 {
-	u32 group = first / GROUP_PAGES;
+	u32 group, length;
 
-	for (u32 later = group; later <= (end - 1) / GROUP_PAGES; later++)
-		lift_bounds(arena, later);
-	if (darena__next_page(arena, group * GROUP_PAGES, first, true) < first)
+	first -= free_before(arena, first);
+	end = darena__next_page(arena, end, larger(end, smaller(first + GROUP_PAGES, arena->pages)),
+				true);
+	/* To measure a long hole could take long, and is left to the search that needs to know. */
+	length = end - first < GROUP_PAGES ? end - first : UNBOUNDED;
+	for (group = first / GROUP_PAGES; group <= (end - 1) / GROUP_PAGES; group++)
+		lift_bounds(arena, group, length);
+
+	group = first / GROUP_PAGES;
+	if (length < UNBOUNDED ||
+	    darena__next_page(arena, group * GROUP_PAGES, first, true) < first)
 		return;
 	/*
 	 * The rows of a hole just before these pages have grown too. A search bounds
@@ -139,7 +158,7 @@ void darena__note_hole(darena_t *arena, u32 first, u32 end)
 	while (group--) {
 		u64 used = load(&arena->used[group]);
 
-		if (used >> (GROUP_PAGES - 1) || !lift_bounds(arena, group) || used)
+		if (used >> (GROUP_PAGES - 1) || !lift_bounds(arena, group, UNBOUNDED) || used)
 			return;
 	}
 }
@@ -157,7 +176,7 @@ bool darena__holes_are_indexed(const darena_t *arena, u32 group)
 	for (u32 level = arena->hole_levels; level--;) {
 		u32 here = bound_of(arena, level, group >> level * FAN_OUT_BITS);
 
-		/* lift_bounds() stops at a node that has no bound, so none above it may have one. */
+		/* lift_bounds() stops at a bound that is high enough, so none above it may be lower. */
 		if (smaller(here, UNBOUNDED) > bound)
 			return false;
 		if (here == UNKNOWN)

@@ -10,6 +10,7 @@
 #include "place.h"
 #include "span.h"
 
+#define always_inline inline __attribute__((always_inline))
 #define noinline __attribute__((noinline))
 
 /*
@@ -61,9 +62,11 @@ static inline bool shows_free(u64 state, const struct bin *bin, u64 flip)
 	return (state & (flip ^ (WORD_PARITY | WORD_PENDING | WORD_TAG))) == bin->tag;
 }
 
-static inline void *malloc_quickly(darena_t *arena, size_t size, bool noptr, const char *call)
+/* The recent cache is the arena's. */
+static always_inline void *malloc_from_cache(darena_t *arena, size_t size, bool noptr,
+					     const char *call)
 {
-	struct cache *cache = arena ? quick_cache(arena) : NULL;
+	struct cache *cache = darena__caches.recent;
 	const struct bin *bin;
 	size_t index, count;
 	struct cell cell;
@@ -71,7 +74,7 @@ static inline void *malloc_quickly(darena_t *arena, size_t size, bool noptr, con
 	word_t *word;
 	void *object;
 
-	if (unlikely(!cache || size > SMALL_MAX))
+	if (unlikely(size > SMALL_MAX))
 		return malloc_slowly(arena, size, noptr, call);
 	index = arena->bin_of[(size + GRANULE - 1) / GRANULE] + noptr;
 	count = cache->counts[index];
@@ -88,6 +91,19 @@ static inline void *malloc_quickly(darena_t *arena, size_t size, bool noptr, con
 		return malloc_slowly(arena, size, noptr, call);
 	cache->counts[index] = count - 1;
 	return object;
+}
+
+static noinline void *switch_and_malloc(darena_t *arena, size_t size, bool noptr, const char *call)
+{
+	return arena && switch_cache(arena) ? malloc_from_cache(arena, size, noptr, call) :
+					      malloc_slowly(arena, size, noptr, call);
+}
+
+static inline void *malloc_quickly(darena_t *arena, size_t size, bool noptr, const char *call)
+{
+	if (unlikely(!arena || darena__caches.recent->serial != arena->fast_serial))
+		return switch_and_malloc(arena, size, noptr, call);
+	return malloc_from_cache(arena, size, noptr, call);
 }
 
 void *darena_malloc(darena_t *arena, size_t size)
@@ -190,16 +206,16 @@ static noinline void free_slowly(darena_t *arena, void *object)
 	errno = saved_errno;
 }
 
-static inline bool free_quickly(darena_t *arena, void *object)
+static always_inline bool free_quickly(darena_t *arena, void *object)
 {
-	struct cache *cache = arena ? quick_cache(arena) : NULL;
+	struct cache *cache = darena__caches.recent;
 	const struct bin *bin;
 	struct cell cell;
 	u64 flip, state;
 	word_t *word;
 	u32 index;
 
-	if (unlikely(!cache || !in_data(arena, object)))
+	if (unlikely(!arena || cache->serial != arena->fast_serial || !in_data(arena, object)))
 		return false;
 	index = find_cell(arena, object, true, &cell);
 	if (unlikely(index == NONE))
@@ -218,10 +234,16 @@ static inline bool free_quickly(darena_t *arena, void *object)
 	return true;
 }
 
+static noinline void switch_and_free(darena_t *arena, void *object)
+{
+	if (!arena || !switch_cache(arena) || !free_quickly(arena, object))
+		free_slowly(arena, object);
+}
+
 void darena_free(darena_t *arena, void *object)
 {
 	if (unlikely(!free_quickly(arena, object)))
-		free_slowly(arena, object);
+		switch_and_free(arena, object);
 }
 
 static bool resize_run_locked(darena_t *arena, const void *address, u32 pages)

@@ -118,7 +118,8 @@ static void settle(darena_t *arena, u32 first, u32 count, u32 settled)
 	mark_pages(arena, first + settled - 1, first + kept, true);
 	mark_pages(arena, first + kept, first + count, false);
 	if (kept < count) {
-		lower_floors(arena, first + kept);
+		if (load(&arena->header->mixed))
+			lower_floors(arena, first + kept);
 		darena__note_hole(arena, first + kept, first + count);
 	}
 	if (kept && !is_run(entry))

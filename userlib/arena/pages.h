@@ -22,6 +22,7 @@ void darena__release_empty_spans(darena_t *arena);
 /* Sets the hints that lead to a group's free cells and empty spans. It needs no lock. */
 void darena__advertise_group(darena_t *arena, u32 group);
 
+/* Floors of 0 are always true, so frees need to lower them only while header.mixed is set. */
 void darena__reset_floors(darena_t *arena);
 
 /* Makes every hint true again. */

@@ -79,7 +79,7 @@ static void **objects;
 static size_t count;
 
 /* CPU time of one step, in the best of a few batches. */
-static double time_steps(void (*step)(size_t number), size_t steps)
+static __attribute__((noinline)) double time_steps(void (*step)(size_t number), size_t steps)
 {
 	double best = INFINITY;
 
@@ -269,7 +269,8 @@ static const struct cliff {
 	double (*measure)(void);
 } cliffs[] = {
 	{ "holes", "holes", 2000, holes },	   { "churn", "objects", 200, churn },
-	{ "arenas", "arenas", 4, arenas_in_turn }, { "refusal", "children", 10, refusal },
+	{ "arenas", "arenas", 1, arenas_in_turn },
+	{ "arenas", "arenas", 8, arenas_in_turn }, { "refusal", "children", 10, refusal },
 	{ "grow", "pages", 500, grow_alone },	   { "grow-two", "pages", 100, grow_in_turn },
 	{ "check", "MiB", 16, beside_check },	   { "last-child", "children", 10, last_child },
 	{ "eventfd", "members", 10, bystander },
