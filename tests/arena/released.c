@@ -27,6 +27,7 @@ static darena_t *open_as(bool old)
 {
 	darena_t *arena;
 
+	require(released_darena_open_region);
 	require(!CALL(old, darena_open_region, region.base, region.size, DARENA_CREATE, &arena));
 	return arena;
 }

@@ -210,13 +210,14 @@ static double beside_check(void)
 	static double waits[500];
 	size_t taken = 0;
 	double deadline;
-	pid_t checker;
 
 	arena = new_arena(count * MIB);
 	darena_check(arena);
-	checker = fork_child();
-	while (!checker)
-		darena_check(arena);
+	if (!fork_child()) {
+		while (DSTATUS_IS_OK(darena_check(arena)))
+			continue;
+		errx(1, "the check failed");
+	}
 	deadline = now_ns(CLOCK_MONOTONIC) + 5e9;
 	while (taken < sizeof(waits) / sizeof(*waits) && now_ns(CLOCK_MONOTONIC) < deadline) {
 		double start;
@@ -268,11 +269,15 @@ static const struct cliff {
 	size_t few;
 	double (*measure)(void);
 } cliffs[] = {
-	{ "holes", "holes", 2000, holes },	   { "churn", "objects", 200, churn },
+	{ "holes", "holes", 2000, holes },
+	{ "churn", "objects", 200, churn },
 	{ "arenas", "arenas", 1, arenas_in_turn },
-	{ "arenas", "arenas", 8, arenas_in_turn }, { "refusal", "children", 10, refusal },
-	{ "grow", "pages", 500, grow_alone },	   { "grow-two", "pages", 100, grow_in_turn },
-	{ "check", "MiB", 16, beside_check },	   { "last-child", "children", 10, last_child },
+	{ "arenas", "arenas", 8, arenas_in_turn },
+	{ "refusal", "children", 10, refusal },
+	{ "grow", "pages", 500, grow_alone },
+	{ "grow-two", "pages", 100, grow_in_turn },
+	{ "check", "MiB", 16, beside_check },
+	{ "last-child", "children", 10, last_child },
 	{ "eventfd", "members", 10, bystander },
 };
 
