@@ -2,7 +2,7 @@
 /* The example programs, run and killed as their comments promise they can be. */
 #include <sys/wait.h>
 
-#include "rig.h"
+#include "rig_memory.h"
 
 #define FRAMES 60
 #define FRAMES_TEXT "60"
@@ -54,6 +54,18 @@ static void assert_every_frame_came(void)
 	assert_int_equal(next, FRAMES);
 }
 
+/* Returns once the side sleeps, which it does only in poll(), and stays asleep. */
+static void await_sleep(pid_t side)
+{
+	static const char key[] = "\nvoluntary_ctxt_switches:";
+	char path[32];
+	u64 sleeps;
+
+	snprintf(path, sizeof(path), "/proc/%d/status", side);
+	WAIT_UNTIL((sleeps = number_in(path, key), usleep(150000), state_of_process(side) == 'S') &&
+		   number_in(path, key) == sleeps);
+}
+
 TEST(frames_start_in_any_order)
 {
 	for (int order = 0; order < 3; order++) {
@@ -62,12 +74,33 @@ TEST(frames_start_in_any_order)
 		clear_output();
 		first = start_side(order % 2);
 		if (order < 2)
-			WAIT_UNTIL(strstr(dump_text(), "name=\"frames\""));
+			await_sleep(first);
 		second = start_side(!(order % 2));
 		rig_reap(first);
 		rig_reap(second);
 		assert_every_frame_came();
 	}
+}
+
+TEST(a_frames_consumer_starts_first_and_outlives_its_producers)
+{
+	pid_t consumer, producer;
+
+	clear_output();
+	consumer = start_side(1);
+	await_sleep(consumer);
+	assert_int_equal(dmemory_heap_count(), 0);
+	producer = start_side(0);
+	WAIT_UNTIL(printed("frame 1\n"));
+	kill(producer, SIGSTOP);
+	for (int side = 0; side < 2; side++)
+		rig_reap(start(side ? "frames consume 9 2>&1 | grep -q 'another process'" :
+				      "frames produce 9 2>&1 | grep -q 'another process'"));
+	kill_and_reap(producer);
+	await_sleep(consumer);
+	rig_reap(start_side(0));
+	rig_reap(consumer);
+	assert_every_frame_came();
 }
 
 TEST(frames_survive_the_crash_of_either_side_or_both)

@@ -2,26 +2,25 @@
 /*
  * Passes 1080p frames from one process to another through a mapped ring:
  *
- *   frames produce 1000 &
- *   frames consume 1000
+ *   frames consume 1000 &
+ *   frames produce 1000
  *
  * They start in any order, and either can be killed and started again; no frame
  * is lost. A frame that was being consumed at the kill is consumed again.
  *
  * What makes that safe: the two counters alone say what is in the ring, and each
- * moves only when a frame is done. The semaphores only wake a sleeper, so a
- * count that dies with a process does no harm.
+ * moves only when a frame is done. An event only says "look again", and a death
+ * is an event too, so a signal that dies with a process does no harm.
  */
 #include <err.h>
 #include <errno.h>
+#include <poll.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include <dmemory.h>
 
@@ -31,16 +30,14 @@
 #define WIDTH 1920
 #define ROWS (1080 * 3 / 2) /* NV12: the colour rows follow the brightness rows */
 
-struct side {
-	pthread_mutex_t taken; /* held for life by the one process that plays this side */
-	sem_t wake;
-	atomic_uint done; /* frames */
-};
-
 struct ring {
-	struct side producer, consumer;
+	pthread_mutex_t consumer; /* held for life, so that there is only one */
+	atomic_uint produced, consumed; /* frames */
 	u8 frames[DEPTH][ROWS][WIDTH];
 };
+
+static D_HEAP_POINTER heap;
+static struct pollfd watch = { .events = POLLIN };
 
 static void check(dstatus_t status, const char *what)
 {
@@ -48,7 +45,7 @@ static void check(dstatus_t status, const char *what)
 		errx(1, "%s: %s", what, dmemory_strstatus(status));
 }
 
-static struct ring *map_ring(D_HEAP_POINTER heap)
+static struct ring *map_ring(void)
 {
 	void *address;
 	u64 length;
@@ -59,83 +56,73 @@ static struct ring *map_ring(D_HEAP_POINTER heap)
 	return address;
 }
 
-static void init_side(struct side *side)
+/* The name comes last, so nobody can open a half-built ring. */
+static struct ring *publish_ring(void)
 {
 	pthread_mutexattr_t attributes;
+	struct ring *ring;
 
+	check(DCreateHeapEx("frames", sizeof(struct ring), 0, &heap), "create");
+	ring = map_ring();
 	pthread_mutexattr_init(&attributes);
 	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
 	pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-	pthread_mutex_init(&side->taken, &attributes);
-	sem_init(&side->wake, 1, 0);
+	pthread_mutex_init(&ring->consumer, &attributes);
+	check(DShareHeap(heap, NAME, 0600, LINGER_MS, 0), "share");
+	return ring;
 }
 
-/* The name comes last, so nobody can open a half-built ring. */
-static dstatus_t publish_ring(D_HEAP_POINTER *heap)
+/* After a crash the old ring is still there, and the default block has no room for a second. */
+static struct ring *become_producer(void)
 {
-	dstatus_t status = DCreateHeapEx("frames", sizeof(struct ring), 0, heap);
+	dstatus_t status = DOpenHeap(NAME, DHEAP_ADOPT, &heap);
+
+	if (status == DEPRESSURE_NOT_FOUND)
+		return publish_ring();
+	if (status == DEPRESSURE_BUSY)
+		errx(1, "another process has this side of the ring");
+	check(status, "adopt");
+	return map_ring();
+}
+
+static struct ring *become_consumer(void)
+{
 	struct ring *ring;
+	int error;
 
-	if (DSTATUS_IS_ERR(status))
-		return status;
-	ring = map_ring(*heap);
-	init_side(&ring->producer);
-	init_side(&ring->consumer);
-	DUnmapHeap(ring, sizeof(*ring));
-	status = DShareHeap(*heap, NAME, 0600, LINGER_MS, 0);
-	if (DSTATUS_IS_ERR(status))
-		DCloseHeap(*heap);
-	return status;
-}
-
-static struct ring *attach(void)
-{
-	D_HEAP_POINTER heap;
-	dstatus_t status;
-
-	for (int tries = 0; tries < 100; tries++) {
-		status = DOpenHeap(NAME, 0, &heap);
-		if (status == DEPRESSURE_NOT_FOUND)
-			status = publish_ring(&heap);
-		/* The other side may be building its ring, and have the room for it. */
-		if (status != DEPRESSURE_ALREADY_EXISTS && status != DEPRESSURE_NO_FREE_HEAPS)
-			break;
-		usleep(100000);
-	}
-	check(status, NAME);
-	return map_ring(heap);
-}
-
-static void wake(struct side *side)
-{
-	int pending;
-
-	if (!sem_getvalue(&side->wake, &pending) && pending <= 0)
-		sem_post(&side->wake);
-}
-
-static void take_side(struct side *mine, struct side *other)
-{
-	int error = pthread_mutex_trylock(&mine->taken);
-
+	check(DWaitHeap(NAME, 0, DHEAP_WAIT_FOREVER, &heap), "wait");
+	ring = map_ring();
+	error = pthread_mutex_trylock(&ring->consumer);
 	if (error == EOWNERDEAD)
-		error = pthread_mutex_consistent(&mine->taken);
+		error = pthread_mutex_consistent(&ring->consumer);
 	if (error)
 		errx(1, "another process has this side of the ring");
-	/* The one before may have died between finishing a frame and saying so. */
-	wake(other);
+	return ring;
+}
+
+/* The watch is older than the caller's look at the ring, so no news can slip in between. */
+static void await_news(void)
+{
+	dh_heap_event_t event;
+	dh_heap_stat_t stat;
+
+	check(DStatHeap(heap, &stat, sizeof(stat)), "stat");
+	if (!(stat.flags & DHEAP_STAT_NAMED))
+		errx(1, "the ring has lost its name");
+	if (poll(&watch, 1, -1) < 0)
+		err(1, "poll");
+	check(DReadEvent(watch.fd, &event, sizeof(event)), "read an event");
 }
 
 static void produce(struct ring *ring, unsigned int count)
 {
-	take_side(&ring->producer, &ring->consumer);
-	for (unsigned int frame = ring->producer.done; frame < count; frame++) {
-		while (frame - ring->consumer.done >= DEPTH)
-			sem_wait(&ring->producer.wake);
+	for (unsigned int frame = ring->produced; frame < count; frame++) {
+		while (frame - ring->consumed >= DEPTH)
+			await_news();
 		for (unsigned int row = 0; row < ROWS; row++)
 			memset(ring->frames[frame % DEPTH][row], (u8)(frame + row), WIDTH);
-		ring->producer.done = frame + 1;
-		wake(&ring->consumer);
+		ring->produced = frame + 1;
+		check(DSignalHeap(heap), "signal");
 	}
 }
 
@@ -149,16 +136,15 @@ static bool is_whole(u8 rows[ROWS][WIDTH], unsigned int frame)
 
 static void consume(struct ring *ring, unsigned int count)
 {
-	take_side(&ring->consumer, &ring->producer);
-	for (unsigned int frame = ring->consumer.done; frame < count; frame++) {
-		while (frame == ring->producer.done)
-			sem_wait(&ring->consumer.wake);
+	for (unsigned int frame = ring->consumed; frame < count; frame++) {
+		while (frame == ring->produced)
+			await_news();
 		if (!is_whole(ring->frames[frame % DEPTH], frame))
 			errx(1, "frame %u is damaged", frame);
 		printf("frame %u\n", frame);
 		fflush(stdout);
-		ring->consumer.done = frame + 1;
-		wake(&ring->producer);
+		ring->consumed = frame + 1;
+		check(DSignalHeap(heap), "signal");
 	}
 	/* Not for tidiness, which is LHGC's job: the next run must not find a finished ring. */
 	DUnlinkHeap(NAME);
@@ -168,12 +154,14 @@ int main(int argc, char **argv)
 {
 	char *rest = NULL;
 	unsigned int count = argc == 3 ? strtoul(argv[2], &rest, 10) : 0;
+	bool producer = count && !strcmp(argv[1], "produce");
 
-	if (count && !*rest && !strcmp(argv[1], "produce"))
-		produce(attach(), count);
-	else if (count && !*rest && !strcmp(argv[1], "consume"))
-		consume(attach(), count);
-	else
+	if (!count || *rest || (!producer && strcmp(argv[1], "consume") != 0))
 		errx(2, "usage: frames produce|consume COUNT");
+	check(DWatchHeaps(NAME, 0, &watch.fd), "watch");
+	if (producer)
+		produce(become_producer(), count);
+	else
+		consume(become_consumer(), count);
 	return 0;
 }
