@@ -20,6 +20,8 @@ $(CORE_TESTS) $(PLANTED_TESTS): %: %.o $(RIG_OBJECTS) $(USER_SHARED)
 	$(LINK) -o $@ $(filter %.o,$^) -L$(BUILD) -ldmemory-user $(CMOCKA_LIBS)
 
 $(URING_TESTS): CMOCKA_LIBS += -luring
+# pthread_cancel() loads this library, and a guest gets only those that are linked.
+$(BUILD)/tests/guest/test_events_wait: private LINK += -Wl,--no-as-needed -lgcc_s
 $(BUILD)/tests/guest/test_model: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/guest/model*.c))
 
 .PHONY: check-32 check-large soak
@@ -29,7 +31,7 @@ check-32:
 	@cmocka=$$(tests/vm/cmocka-i386.sh) && lib=/usr/i686-linux-gnu/lib && \
 	$(MAKE) check-guest ONLY_PORTABLE=1 CC=i686-linux-gnu-gcc BUILD=$(BUILD)/i386 \
 		MODULE_BUILD=$(MODULE_BUILD) CPPFLAGS='-idirafter /usr/include' CMOCKA_LIBS=$$cmocka \
-		PORTABLE_LIBRARIES="$$cmocka $$lib/libc.so.6 $$lib/ld-linux.so.2"
+		PORTABLE_LIBRARIES="$$cmocka $$lib/libc.so.6 $$lib/libgcc_s.so.1 $$lib/ld-linux.so.2"
 
 check-large:
 	@$(MAKE) check-guest GUEST_MIB=5632 SCALE=full TEST=large
