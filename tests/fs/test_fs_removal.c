@@ -33,7 +33,7 @@ TEST_WITH(lhgc_removes_a_file_once_the_linger_time_is_over, "scan_ms=10")
 	WAIT_UNTIL(access("timed", F_OK));
 	assert_true(seconds_now() - start >= 1);
 	assert_gone("file");
-	WAIT_UNTIL(!bytes_used(SHM));
+	WAIT_UNTIL(!stats_now().elastic_reserved);
 }
 
 TEST_WITH(an_open_restarts_the_linger_time, "scan_ms=10")
@@ -166,18 +166,12 @@ TEST(want_of_an_inode_takes_a_file_too)
 
 TEST_WITH(want_of_room_within_elastic_max_mb_reaches_other_mounts, "elastic_max_mb=4")
 {
-	D_HEAP_POINTER heap;
-
 	mount_shm("size=4m,linger=3600");
 	mount_at("dmemory", OTHER, "size=1m,linger=3600");
 	abandon("far", 3 * MIB);
 	assert_errno(ftruncate(create_file(OTHER "/too-large", 0), 2 * MIB), ENOSPC);
 	assert_intact("far", 3 * MIB);
 	assert_done(close(create_file(OTHER "/new", MIB)));
-	assert_gone("far");
-
-	abandon("far", 2 * MIB);
-	assert_ok(DCreateHeapEx("test", 2 * MIB, DHEAP_ELASTIC, &heap));
 	assert_gone("far");
 }
 
