@@ -78,6 +78,21 @@ bad_filters() {
 	fails '"idel" is not live, idle' list -Q 'STATE == idel'
 	fails "bad regular expression" list -Q 'NAME =~ "("'
 	fails "too many terms" list -Q "$(printf '%100000s' '' | tr ' ' '(')"
+	fails "too many terms" list -Q "$(printf '%100000s' '' | tr ' ' '!')"
+	# shellcheck disable=SC2046
+	fails "too many terms: the most is 1024" list $(yes -- -QID | head -n 50000)
+}
+
+regular_expressions_have_limits() {
+	local pattern
+	fails "it has 30000 bytes, and the most is 8192" \
+		list -Q "NAME =~ '$(printf '%30000s' '' | tr ' ' '(')'"
+	fails "bad regular expression" list -Q "NAME =~ '$(printf '%8192s' '' | tr ' ' '(')'"
+	for pattern in '((a{255}){255}){255}' '^((|)*){40}x'; do
+		fails "too complex: the limits are 64 MiB and 1 s" list -Q "NAME =~ '$pattern'"
+	done
+	# The column is looked up after the pattern has been accepted.
+	fails 'unknown column' list -Q "NAME =~ '^[a-z]{1,255}$|$(seq -s '|' 1500)' or next"
 }
 
 text_stays_text() {
@@ -140,6 +155,19 @@ damaged_snapshots_name_the_line() {
 	fails "cannot read .: Is a directory" leaks . "$after"
 }
 
+# A member of many small values needs tens of MiB, so each limit strikes somewhere else in it.
+no_memory_is_not_damage() {
+	local kib
+	{ printf '{"later":[%s0],' "$(yes '"a",{},' | head -n 100000 | tr -d '\n')" &&
+		tail -c +2 "$before"; } >large
+	succeeds leaks large large
+	for kib in 4000 6000 9000 13000; do
+		ran="dmemctl leaks in $kib KiB"
+		err=$(ulimit -d $kib && dmemctl leaks large large 2>&1)
+		says "out of memory"
+	done
+}
+
 # offers WORDS WORD...: completing the last WORD gives WORDS.
 offers() {
 	COMP_WORDS=(dmemctl "${@:2}") COMP_CWORD=$(($# - 1))
@@ -163,5 +191,6 @@ completion() {
 }
 
 run_cases dmemctl help_and_manual_cover_everything bad_usage bad_values bad_filters \
-	text_stays_text version_1_snapshots_read snapshots_as_editors_save_them \
-	damaged_snapshots_name_the_line completion
+	regular_expressions_have_limits text_stays_text version_1_snapshots_read \
+	snapshots_as_editors_save_them damaged_snapshots_name_the_line no_memory_is_not_damage \
+	completion

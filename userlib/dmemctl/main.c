@@ -17,6 +17,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "commands/command.h"
+#include "output/json.h"
 #include "output/stream.h"
 
 /* In the order of --help, which is also where bash completion finds them. */
@@ -105,5 +106,6 @@ int main(int argc, char **argv)
 	/* The character set only: numbers must read the same everywhere. */
 	setlocale(LC_CTYPE, "");
 	start_output();
+	start_json();
 	return finish_output(dispatch(argc, argv));
 }

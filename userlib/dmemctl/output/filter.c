@@ -10,7 +10,6 @@
  */
 #include "output/filter.h"
 
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,9 +18,10 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "input/parse.h"
+#include "input/pattern.h"
 #include "output/column.h"
 
-#define TERMS_MAX 256 /* bounds the recursion */
+#define TERMS_MAX 1024 /* of all expressions together; bounds the recursion */
 #define BLANKS " \t\r\n"
 #define WORD_ENDS BLANKS "()!=<>&|~\"'"
 
@@ -60,12 +60,11 @@ struct filter {
 	struct relation relation;
 	u64 number;
 	char *text;
-	regex_t pattern;
+	struct pattern *pattern;
 };
 
 struct parser {
 	const char *at;
-	unsigned int terms;
 };
 
 static _Noreturn void fail_expecting(const struct parser *parser, const char *what)
@@ -115,18 +114,6 @@ static struct filter *new_filter(enum filter_kind kind, struct filter *left, str
 	return filter;
 }
 
-static void compile_pattern(struct filter *filter)
-{
-	int any_case = filter->column->type == COLUMN_WORD ? REG_ICASE : 0;
-	int error = regcomp(&filter->pattern, filter->text, REG_EXTENDED | REG_NOSUB | any_case);
-	char why[128];
-
-	if (error) {
-		regerror(error, &filter->pattern, why, sizeof(why));
-		fail("--filter: bad regular expression %s: %s", quote(filter->text).text, why);
-	}
-}
-
 /* A mistyped state would otherwise pass for "no such heaps". */
 static void check_state(const char *text)
 {
@@ -141,7 +128,7 @@ static void read_value(struct filter *filter)
 	const struct column *column = filter->column;
 
 	if (filter->relation.is_pattern)
-		compile_pattern(filter);
+		filter->pattern = pattern_new(filter->text, column->type == COLUMN_WORD);
 	else if (column->type == COLUMN_NUMBER)
 		filter->number = parse_number(filter->text, column->name);
 	else if (column->type == COLUMN_SIZE)
@@ -180,9 +167,10 @@ static struct filter *parse_either(struct parser *parser);
 
 static struct filter *parse_term(struct parser *parser)
 {
+	static unsigned int terms;
 	struct filter *inner;
 
-	if (++parser->terms > TERMS_MAX)
+	if (++terms > TERMS_MAX)
 		fail("--filter: too many terms: the most is %d", TERMS_MAX);
 	if (take(parser, "!", "not"))
 		return new_filter(NOT, parse_term(parser), NULL);
@@ -225,7 +213,7 @@ struct filter *filter_add(struct filter *filter, const char *expression)
 static int compare(const struct filter *filter, const struct dmemory_heap_info *heap)
 {
 	const struct column *column = filter->column;
-	struct cell cell;
+	static struct cell cell; /* too large for each frame of the recursion */
 	const char *text;
 
 	if (!column->text && !filter->relation.is_pattern) {
@@ -235,7 +223,7 @@ static int compare(const struct filter *filter, const struct dmemory_heap_info *
 	}
 	text = column_text(column, heap, true, &cell);
 	if (filter->relation.is_pattern)
-		return regexec(&filter->pattern, text, 0, NULL, 0);
+		return !pattern_matches(filter->pattern, text);
 	if (column->type == COLUMN_WORD)
 		return strcasecmp(text, filter->text);
 	return strcmp(text, filter->text);

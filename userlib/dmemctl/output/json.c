@@ -11,6 +11,16 @@
 
 bool json_wanted;
 
+static void *allocate(size_t size)
+{
+	return must(malloc(size));
+}
+
+void start_json(void)
+{
+	json_set_alloc_funcs(allocate, free);
+}
+
 void set_value(json_t *object, const char *key, json_t *value)
 {
 	if (json_object_set_new_nocheck(object, key, value))

@@ -11,6 +11,13 @@
 extern bool json_wanted;
 
 /**
+ * start_json() - make jansson fail when memory runs out
+ *
+ * Left to itself, it would then call good JSON a syntax error, and good UTF-8 bad.
+ */
+void start_json(void);
+
+/**
  * set_value() - add a member
  * @object: where
  * @key: its name
