@@ -14,11 +14,12 @@ start_module() {
 	chmod 666 /dev/dmemory
 }
 
-# hold ARGUMENT...: starts heap-holder as $user, and sets $pid.
+# hold ARGUMENT...: starts heap-holder as $user, and sets $pid, and with -F $helper.
 hold() {
 	pid=$(as_user heap-holder "$@")
 	[ -n "$pid" ] || wrong "heap-holder $* failed"
-	echo "$pid" >>/tmp/background
+	helper=${pid#* } pid=${pid% *}
+	printf '%s\n' "$pid" "$helper" >>/tmp/background
 }
 
 has_ended() {
@@ -39,6 +40,22 @@ finish() {
 crash() {
 	kill -9 "$1"
 	eventually has_ended "$1"
+}
+
+# mount_on FOLDER [OPTIONS]: a dmemory file system, until the case ends.
+mount_on() {
+	mkdir -p "$1"
+	holds mount -t dmemory -o "${2:-rw}" dmemory "$1"
+	unmount_later "$1"
+}
+
+unmount_later() {
+	echo "$PWD/$1" >>/tmp/mounted
+}
+
+take_snapshot() {
+	succeeds snapshot
+	mv stdout "$1"
 }
 
 none_match() {
@@ -86,12 +103,18 @@ unloaded() {
 }
 
 clean_up() {
-	local process
+	local process folder
 	if [ -e /tmp/background ]; then
 		while read -r process; do
 			kill -9 "$process" 2>/dev/null
 		done </tmp/background
 		rm /tmp/background
+	fi
+	if [ -e /tmp/mounted ]; then
+		while read -r folder; do
+			umount -l "$folder" 2>/dev/null
+		done </tmp/mounted
+		rm /tmp/mounted
 	fi
 	# A dead heap goes with the next scan.
 	unloaded || echo 10 >$PARAMETERS/scan_ms

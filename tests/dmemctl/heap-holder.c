@@ -1,18 +1,29 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage: heap-holder [-n COUNT] [-c CAPACITY] [-w TEXT] [-s NAME] [-k HOW] [-C COMMAND] SOURCE
+ * Usage: heap-holder [-efmF] [-n COUNT] [-c CAPACITY] [-w TEXT] [-s NAME] [-k HOW]
+ *	[-C COMMAND] SOURCE
  *
  * Makes heaps in a background process, which prints its pid once they are ready. SIGTERM makes it
- * close them; SIGKILL orphans them. -w writes to each, -s shares the first with mode 0644, and -C
- * renames the process. -k keeps the first heap by "descriptor", "mapping" or "pipe" alone.
+ * close them and exit, SIGUSR1 only close and unmap them; SIGKILL orphans them.
+ *
+ *	-e  elastic heaps
+ *	-f  no heap, but the file SOURCE, kept by a shared, writable mapping alone
+ *	-w  write to each
+ *	-s  share the first with mode 0644
+ *	-m  map the first
+ *	-k  keep the first by "descriptor", "mapping" or "pipe" alone
+ *	-C  rename the process
+ *	-F  then fork a child named "helper", which only waits; its pid is printed second
  */
 #include <dmemory.h>
 #include <err.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -21,7 +32,12 @@ static struct {
 	size_t count;
 	u64 capacity;
 	const char *text, *name, *how;
+	u32 flags;
+	bool file, map, helper;
 } wanted = { .count = 1, .text = "" };
+
+static void *mapping;
+static u64 mapping_length;
 
 static void check(dstatus_t status)
 {
@@ -33,8 +49,16 @@ static void read_options(int argc, char **argv)
 {
 	int letter;
 
-	while ((letter = getopt(argc, argv, "n:c:w:s:k:C:")) != -1) {
-		if (letter == 'n')
+	while ((letter = getopt(argc, argv, "efmFn:c:w:s:k:C:")) != -1) {
+		if (letter == 'e')
+			wanted.flags = DHEAP_ELASTIC;
+		else if (letter == 'f')
+			wanted.file = true;
+		else if (letter == 'm')
+			wanted.map = true;
+		else if (letter == 'F')
+			wanted.helper = true;
+		else if (letter == 'n')
 			wanted.count = strtoul(optarg, NULL, 10);
 		else if (letter == 'c')
 			wanted.capacity = strtoull(optarg, NULL, 10);
@@ -55,53 +79,105 @@ static void read_options(int argc, char **argv)
 
 static void keep_without_hold(D_HEAP_POINTER heap)
 {
-	struct iovec page = { .iov_len = 1 };
 	int fd, ends[2];
-	u64 length = 0;
 
 	if (!strcmp(wanted.how, "descriptor"))
 		check(DExportHeap(heap, 0, &fd));
 	else
-		check(DMapHeap(heap, 0, &page.iov_base, &length));
+		check(DMapHeap(heap, 0, &mapping, &mapping_length));
 	if (!strcmp(wanted.how, "pipe")) {
-		if (pipe(ends) || vmsplice(ends[1], &page, 1, 0) != 1)
+		if (pipe(ends) || vmsplice(ends[1], &(struct iovec){ mapping, 1 }, 1, 0) != 1)
 			err(1, "vmsplice");
-		check(DUnmapHeap(page.iov_base, length));
+		check(DUnmapHeap(mapping, mapping_length));
+		mapping = NULL;
 	}
 	check(DCloseHeap(heap));
 	check(dmemory_fd(&fd));
 	close(fd);
 }
 
+/* Returns how many of them it still holds. */
+static size_t make_heaps(D_HEAP_POINTER *heaps, const char *source)
+{
+	for (size_t i = 0; i < wanted.count; i++) {
+		check(DCreateHeapEx(source, wanted.capacity, wanted.flags, &heaps[i]));
+		check(DWriteHeap(heaps[i], 0, wanted.text, strlen(wanted.text)));
+	}
+	if (wanted.name)
+		check(DShareHeap(heaps[0], wanted.name, 0644, 0, 0));
+	if (wanted.map)
+		check(DMapHeap(heaps[0], 0, &mapping, &mapping_length));
+	if (wanted.how)
+		keep_without_hold(heaps[0]);
+	return wanted.how ? 0 : wanted.count;
+}
+
+static void make_file(const char *path)
+{
+	int fd = open(path, O_RDWR | O_CREAT, 0644);
+
+	mapping_length = wanted.capacity ? wanted.capacity : 4096;
+	if (fd < 0 || ftruncate(fd, (off_t)mapping_length))
+		err(1, "%s", path);
+	mapping = mmap(NULL, mapping_length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (mapping == MAP_FAILED)
+		err(1, "mmap");
+	memcpy(mapping, wanted.text, strlen(wanted.text));
+	close(fd);
+}
+
+/* The reader's pipe ends only when the child has closed it, and so has its name. */
+static pid_t fork_helper(void)
+{
+	pid_t child = fork();
+
+	if (child < 0)
+		err(1, "fork");
+	if (child)
+		return child;
+	prctl(PR_SET_NAME, "helper");
+	fclose(stdout);
+	for (;;)
+		pause();
+}
+
 int main(int argc, char **argv)
 {
 	D_HEAP_POINTER *heaps;
-	sigset_t term;
+	size_t held = 0;
+	sigset_t signals;
 
 	read_options(argc, argv);
-	sigemptyset(&term);
-	sigaddset(&term, SIGTERM);
-	sigprocmask(SIG_BLOCK, &term, NULL);
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
 	if (daemon(1, 1))
 		err(1, "daemon");
 	heaps = calloc(wanted.count, sizeof(D_HEAP_POINTER));
 	if (!heaps)
 		err(1, "calloc");
-	for (size_t i = 0; i < wanted.count; i++) {
-		check(DCreateHeapEx(argv[optind], wanted.capacity, 0, &heaps[i]));
-		check(DWriteHeap(heaps[i], 0, wanted.text, strlen(wanted.text)));
-	}
-	if (wanted.name)
-		check(DShareHeap(heaps[0], wanted.name, 0644, 0, 0));
-	if (wanted.how)
-		keep_without_hold(heaps[0]);
-	printf("%d\n", getpid());
+	if (wanted.file)
+		make_file(argv[optind]);
+	else
+		held = make_heaps(heaps, argv[optind]);
+	if (wanted.helper)
+		printf("%d %d\n", getpid(), fork_helper());
+	else
+		printf("%d\n", getpid());
 	fclose(stdout);
 
-	while (sigwaitinfo(&term, NULL) < 0)
-		continue;
-	for (size_t i = 0; i < wanted.count && !wanted.how; i++)
-		check(DCloseHeap(heaps[i]));
+	for (int number = 0; number != SIGTERM;) {
+		number = sigwaitinfo(&signals, NULL);
+		if (number < 0)
+			continue;
+		if (mapping)
+			munmap(mapping, mapping_length);
+		mapping = NULL;
+		for (size_t i = 0; i < held; i++)
+			check(DCloseHeap(heaps[i]));
+		held = 0;
+	}
 	free(heaps);
 	return 0;
 }

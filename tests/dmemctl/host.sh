@@ -66,6 +66,9 @@ bad_values() {
 	fails "too large" put name --capacity 16777216T
 	fails "too large" put name --linger 99999999999999w
 	fails "must be more than 0" put name --linger 0s
+	fails 'there is no group "no such"' put name --group 'no such'
+	fails "too large" put name --group 4294967295
+	fails "--files: the most is 1000" metrics --files 1001
 }
 
 bad_filters() {
@@ -76,6 +79,8 @@ bad_filters() {
 	fails "a closing quote" list -Q 'NAME == "a'
 	fails 'USED: "big" is not a size' list -Q 'USED > big'
 	fails '"idel" is not live, idle' list -Q 'STATE == idel'
+	fails '"disk" is not block, elastic or file' list -Q 'STORE == disk'
+	fails '"why" is not unmapped, synced' list -Q 'KEPT == why'
 	fails "bad regular expression" list -Q 'NAME =~ "("'
 	fails "too many terms" list -Q "$(printf '%100000s' '' | tr ' ' '(')"
 	fails "too many terms" list -Q "$(printf '%100000s' '' | tr ' ' '!')"
@@ -186,6 +191,8 @@ completion() {
 	offers "+MODE" top --output = +mo
 	offers "idle_scans= idle_policy=" load idle
 	offers "first best worst" load fit =
+	offers "elastic_max_mb=" load el
+	offers "root" put --group roo
 	offers "" put --mode ''
 	offers "" frob ''
 }

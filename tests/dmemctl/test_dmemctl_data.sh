@@ -90,6 +90,21 @@ modes_and_removal() {
 	printed
 }
 
+a_group_can_be_chosen() {
+	start_module
+	cp /etc/group groups
+	trap 'cp groups /etc/group' EXIT
+	echo video:x:900:alice,bob >>/etc/group
+	echo frame >data
+	user=alice succeeds put cam --group video <data
+	user=bob succeeds get cam
+	printed frame
+	user=alice fails "you are not in the group bob" put other --group bob
+	succeeds put numbered --group 901 --mode 660
+	succeeds list -rn -o NAME,OWNER,GROUP,MODE
+	printed "cam alice video 0640" "numbered root 901 0660"
+}
+
 closed_pipe_and_full_disk() {
 	start_module
 	head -c 300000 /dev/zero | dmemctl put big
@@ -104,4 +119,4 @@ closed_pipe_and_full_disk() {
 
 run_cases dmemctl round_trip hex_and_ranges sizes_and_times_as_typed replace \
 	what_does_not_fit_publishes_nothing holes_that_cannot_be_joined modes_and_removal \
-	closed_pipe_and_full_disk
+	a_group_can_be_chosen closed_pipe_and_full_disk

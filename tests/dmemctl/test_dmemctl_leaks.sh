@@ -5,11 +5,6 @@
 # shellcheck source=tests/dmemctl/dmemctl-guest.sh
 . /bin/dmemctl-guest.sh
 
-take_snapshot() {
-	succeeds snapshot
-	mv stdout "$1"
-}
-
 leaks_by_source() {
 	start_module
 	hold -s name shared

@@ -38,6 +38,7 @@ static const struct command *const commands[] = {
 	/* leaks and LHGC */
 	&snapshot_command,
 	&leaks_command,
+	&history_command,
 	&collect_command,
 	&compact_command,
 	/* monitoring */

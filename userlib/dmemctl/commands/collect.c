@@ -24,6 +24,18 @@ struct pass {
 	json_t *taken;
 };
 
+static void print_taken(const struct dmemory_collection *heap)
+{
+	printf("  %-7s %s, %s, owner %s, created by pid %d", reason_name(heap->reason),
+	       quote(heap->source).text, size_text(heap->capacity).text,
+	       escape(user_name(heap->uid)).text, heap->pid);
+	if (heap->flags & DHEAP_STAT_FILE)
+		printf(", file %s", quote(collection_name(heap).text).text);
+	else if (heap->flags & DHEAP_STAT_ELASTIC)
+		fputs(", elastic", stdout);
+	putchar('\n');
+}
+
 static int note_taken(const struct dmemory_collection *heap, void *context)
 {
 	const struct pass *pass = context;
@@ -34,9 +46,7 @@ static int note_taken(const struct dmemory_collection *heap, void *context)
 	if (pass->taken)
 		set_collection(add_object(pass->taken, NULL), heap);
 	else
-		printf("  %-7s %s, %s, owner %s, created by pid %d\n", reason_name(heap->reason),
-		       quote(heap->source).text, size_text(heap->capacity).text,
-		       escape(user_name(heap->uid)).text, heap->pid);
+		print_taken(heap);
 	return 0;
 }
 
@@ -63,9 +73,12 @@ static void print_pass(struct pass *pass)
 	u32 taken = report->orphans + report->idle + report->expired;
 
 	if (taken) {
-		printf("Collected %s (%u orphan, %u idle, %u expired) from %s:\n",
+		printf("Collected %s (%u orphan, %u idle, %u expired)",
 		       count_text(taken, "heap").text, report->orphans, report->idle,
-		       report->expired, count_text(report->slots, "slot").text);
+		       report->expired);
+		if (report->slots)
+			printf(" from %s", count_text(report->slots, "slot").text);
+		puts(":");
 		check(dmemory_history(note_taken, pass), "read LHGC's history");
 		if (taken > DMEMORY_HISTORY_MAX)
 			printf("  and %u more\n", taken - DMEMORY_HISTORY_MAX);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* dmemctl leaks. Without snapshots, it sums up the idle heaps and orphans by source. */
+/* dmemctl leaks. This file looks at the present; output/changes.c compares snapshots. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,10 +9,17 @@
 #include "base/text.h"
 #include "base/words.h"
 #include "commands/command.h"
+#include "input/holders.h"
 #include "input/id_lookup.h"
 #include "output/changes.h"
 #include "output/json.h"
 #include "output/table.h"
+#include "output/view.h"
+
+static const struct command_option options[] = {
+	{ 's', "strict", NULL, "exit with 1 for a suspect too" },
+	{ 0 },
+};
 
 /* Heaps with the same source, owner and state. */
 struct group {
@@ -21,6 +28,12 @@ struct group {
 	u64 capacity;
 	u64 used;
 };
+
+static bool is_leak(const struct dmemory_heap_info *heap)
+{
+	return heap->state == DMEMORY_STATE_IDLE || heap->state == DMEMORY_STATE_ORPHAN ||
+	       heap->state == STATE_ABANDONED;
+}
 
 static int compare_heaps(const void *left, const void *right)
 {
@@ -54,7 +67,7 @@ static size_t group_leaks(struct heap_list *list, struct group *groups)
 		const struct dmemory_heap_info *heap = &list->heaps[i];
 		struct group *group;
 
-		if (heap->state != DMEMORY_STATE_IDLE && heap->state != DMEMORY_STATE_ORPHAN)
+		if (!is_leak(heap))
 			continue;
 		if (!count || compare_heaps(heap, groups[count - 1].longest_idle))
 			groups[count++].longest_idle = heap;
@@ -93,12 +106,8 @@ static void print_groups(const struct group *groups, size_t count)
 	table_print(table);
 }
 
-static void print_groups_json(const struct group *groups, size_t count, u64 leaks)
+static void add_groups(json_t *sources, const struct group *groups, size_t count)
 {
-	json_t *report = must(json_object()), *sources;
-
-	set_number(report, "leaks", leaks);
-	sources = add_array(report, "sources");
 	for (const struct group *group = groups; group < groups + count; group++) {
 		const struct dmemory_heap_info *heap = group->longest_idle;
 		json_t *object = add_object(sources, NULL);
@@ -112,52 +121,123 @@ static void print_groups_json(const struct group *groups, size_t count, u64 leak
 		set_number(object, "idle_ms", heap->idle_ms);
 		set_number(object, "creator", heap->pid);
 	}
-	print_json(report);
 }
 
-static u64 report_now(void)
+static void add_kept(json_t *array, const struct heap_list *list)
 {
-	struct heap_list list = read_heaps();
-	struct group *groups = must(calloc(list.count + 1, sizeof(*groups)));
-	size_t count = group_leaks(&list, groups);
-	u64 leaks = 0;
+	struct column_list columns = all_columns();
 
-	for (size_t i = 0; i < count; i++)
-		leaks += groups[i].heaps;
-	if (json_wanted)
-		print_groups_json(groups, count, leaks);
-	else
+	for (size_t i = 0; i < list->count; i++)
+		set_columns(add_object(array, NULL), &columns, &list->heaps[i]);
+}
+
+/* A table of the heaps, and what each reason in it means. */
+static void print_kept(const char *title, const char *columns, const struct heap_list *list)
+{
+	bool seen[KEPT_COUNT + 1] = { 0 };
+	struct libscols_table *table;
+	struct view view = { 0 };
+
+	if (!list->count)
+		return;
+	puts(title);
+	table = table_new();
+	add_columns(&view.columns, columns);
+	view_fill_table(&view, list, table);
+	table_print(table);
+	for (size_t i = 0; i < list->count; i++)
+		seen[why_kept(&list->heaps[i])] = true;
+	for (u32 kept = DMEMORY_KEPT_NONE + 1; kept < KEPT_COUNT; kept++)
+		if (seen[kept])
+			printf("  %s: %s\n", kept_name(kept), kept_help(kept));
+	putchar('\n');
+}
+
+static struct findings report_now(void)
+{
+	struct heap_list list = read_heaps(), files = { 0 }, suspects = { 0 };
+	struct group *groups = must(calloc(list.count + 1, sizeof(*groups)));
+	struct findings found = { 0 };
+	size_t count;
+
+	close_device();
+	for (size_t i = 0; i < list.count; i++) {
+		const struct dmemory_heap_info *heap = &list.heaps[i];
+
+		found.leaks += is_leak(heap);
+		if (heap->kept)
+			append_heap(&files, heap);
+		else if (!is_leak(heap) && why_kept(heap))
+			append_heap(&suspects, heap);
+	}
+	found.suspects = suspects.count;
+	count = group_leaks(&list, groups);
+	if (json_wanted) {
+		json_t *report = must(json_object());
+
+		set_number(report, "leaks", found.leaks);
+		set_number(report, "suspects", found.suspects);
+		add_groups(add_array(report, "sources"), groups, count);
+		add_kept(add_array(report, "inherited"), &suspects);
+		add_kept(add_array(report, "files"), &files);
+		print_json(report);
+	} else {
+		print_kept("Files that nobody holds:",
+			   "SOURCE,PATH,OWNER,CREATOR,CAPACITY,RESIDENT,AGE,STATE,KEPT", &files);
+		print_kept("Suspects, which are as they should be if a daemon holds them:",
+			   "SOURCE,NAME,OWNER,CREATOR,HOLDERS,CAPACITY,AGE,KEPT", &suspects);
 		print_groups(groups, count);
+	}
+	free(suspects.heaps);
+	free(files.heaps);
 	free(groups);
 	free(list.heaps);
-	return leaks;
+	return found;
 }
 
-static u64 report_since(const char *before_path, const char *after_path)
+static struct findings report_since(const char *before_path, const char *after_path)
 {
 	struct snapshot *before = read_snapshot(before_path);
 	struct snapshot *after = after_path ? read_snapshot(after_path) : take_snapshot();
-	u64 leaks = report_changes(before, after);
+	struct findings found = report_changes(before, after);
 
 	free_snapshot(before);
 	free_snapshot(after);
-	return leaks;
+	return found;
+}
+
+static void print_verdict(struct findings found)
+{
+	if (found.suspects)
+		printf("%s may have leaked: only inheritance keeps %s.\n",
+		       count_text(found.suspects, "heap").text, found.suspects > 1 ? "them" : "it");
+	if (found.leaks)
+		printf("%s leaked.\n", count_text(found.leaks, "heap").text);
+	else if (!found.suspects)
+		puts("No heap leaked.");
 }
 
 static int run_leaks(void)
 {
-	char **paths = operands(0, 2);
-	u64 leaks = paths[0] ? report_since(paths[0], paths[1]) : report_now();
+	struct findings found;
+	const char *argument;
+	bool strict = false;
+	char **paths;
 
+	while (next_option(&argument))
+		strict = true;
+	paths = operands(0, 2);
+	found = paths[0] ? report_since(paths[0], paths[1]) : report_now();
 	if (!json_wanted)
-		printf("%s leaked.\n", leaks ? count_text(leaks, "heap").text : "No heap");
-	return leaks ? EXIT_LEAK : EXIT_SUCCESS;
+		print_verdict(found);
+	return found.leaks || (strict && found.suspects) ? EXIT_LEAK : EXIT_SUCCESS;
 }
 
 const struct command leaks_command = {
 	.name = "leaks",
 	.operands = "[BEFORE [AFTER]]",
 	.summary = "find leaks, now or since a snapshot; exit with 1 if there is one",
+	.options = options,
 	.examples =
 		" dmemctl leaks\n"
 		" dmemctl snapshot >before.ndjson && make check && dmemctl leaks before.ndjson\n",

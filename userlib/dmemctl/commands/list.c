@@ -48,9 +48,7 @@ static int run_list(void)
 	int letter;
 
 	while ((letter = next_option(&argument))) {
-		if (letter == 'O')
-			view.columns = all_columns();
-		else if (letter == 'n')
+		if (letter == 'n')
 			layout.no_headings = true;
 		else if (letter == 'r')
 			layout.raw = true;
@@ -62,6 +60,7 @@ static int run_list(void)
 	operands(0, 0);
 	if (layout.raw + layout.pairs + json_wanted > 1)
 		fail_usage("choose one of --raw, --pairs and --json");
+	view.for_script = layout.raw || layout.pairs || layout.no_headings;
 	view_finish(&view);
 
 	all = read_heaps();
@@ -82,11 +81,12 @@ static int run_list(void)
 
 const struct command list_command = {
 	.name = "list",
-	.summary = "list the heaps, and who holds them",
+	.summary = "list the heaps and files, and who holds them",
 	.options = options,
 	.examples = " dmemctl list --output +ID,MODE --sort used --reverse\n"
 		    " dmemctl list --filter 'STATE == \"idle\" && CAPACITY >= 1M'\n"
-		    " dmemctl list --filter 'NAME =~ \"^cache\" or AGE > 5min' --json\n",
+		    " dmemctl list --filter 'NAME =~ \"^cache\" or AGE > 5min' --json\n"
+		    " dmemctl list --filter KEPT\n",
 	.more_help = print_column_help,
 	.json = true,
 	.color = true,

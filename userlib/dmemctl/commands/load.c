@@ -47,14 +47,14 @@ static void write_value(FILE *out, const char *name, const char *value)
 {
 	bool has_unit = value[strspn(value, "0123456789")];
 
-	if (has_unit && !strcmp(name, "size_mb")) {
+	if (has_unit && (!strcmp(name, "size_mb") || !strcmp(name, "elastic_max_mb"))) {
 		u64 bytes = parse_size(value, name);
 
 		/* In a parameter of that name, MB can only mean MiB. */
 		if (strcasestr(value, "mb") || strcasestr(value, "gb"))
 			bytes = parse_size(strndupa(value, strcspn(value, "bB")), name);
 		if (bytes % MIB || !isalpha((unsigned char)value[strlen(value) - 1]))
-			fail("size_mb: %s is not a whole number of MiB", quote(value).text);
+			fail("%s: %s is not a whole number of MiB", name, quote(value).text);
 		fprintf(out, "%llu", bytes / MIB);
 	} else if (has_unit && !strcmp(name, "scan_ms")) {
 		if (!isalpha((unsigned char)value[strlen(value) - 1]))
@@ -257,7 +257,8 @@ static void print_parameter_help(void)
 	     " idle_scans=      scans without use after which a heap is idle; 0 for never\n"
 	     " idle_policy=     when LHGC takes an idle heap: pressure, always or never\n"
 	     " fit=             which hole a new heap gets: first, best or worst\n"
-	     " user_quota_pct=  share of the slots that one user may have");
+	     " user_quota_pct=  share of the slots, and of elastic_max_mb, that one user may have\n"
+	     " elastic_max_mb=  limit on all elastic heaps and files: MiB, or a size such as 8G");
 }
 
 const struct command load_command = {

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "commands/command.h"
 #include "input/parse.h"
 #include "output/column.h"
@@ -94,6 +95,11 @@ static void print_summary(const struct map *map)
 		printf(" in %s; the largest has room for %s", count_text(holes, "hole").text,
 		       map->size(run_capacity(&map->stats, largest)).text);
 	putchar('\n');
+	if (map->stats.elastic_count)
+		printf("Outside the block: %s, with %s of %s reserved\n",
+		       count_text(map->stats.elastic_count, "elastic heap").text,
+		       map->size(map->stats.elastic_reserved).text,
+		       map->size(elastic_limit(&map->stats)).text);
 }
 
 static void print_picture(const struct map *map, u64 width)
@@ -144,7 +150,8 @@ static void print_map_json(const struct map *map)
 	array = add_array(report, "heaps");
 	add_columns(&columns, "ID,SOURCE,NAME,STATE,SLOT,SLOTS");
 	for (size_t i = 0; i < map->list.count; i++)
-		set_columns(add_object(array, NULL), &columns, &map->list.heaps[i]);
+		if (store_of(map->list.heaps[i].stat.flags) == STORE_BLOCK)
+			set_columns(add_object(array, NULL), &columns, &map->list.heaps[i]);
 	print_json(report);
 }
 

@@ -2,20 +2,27 @@
 /* dmemctl put */
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/fail.h"
 #include "base/text.h"
 #include "commands/command.h"
 #include "input/device.h"
+#include "input/id_lookup.h"
 #include "input/open_heap.h"
 #include "input/parse.h"
 
+#define CHUNK_BYTES (2 << 20) /* a whole large page */
+#define HEAP_OVERHEAD 2048 /* what an elastic heap reserves beside its pages */
+
 static const struct command_option options[] = {
 	{ 'm', "mode", "MODE", "who may open it, as for a file (default 600)" },
+	{ 'g', "group", "GROUP", "give it to this group, with the default mode 640" },
 	{ 'l', "linger", "TIME", "how long it stays with no holder (default forever)" },
 	{ 'r', "replace", NULL, "take the name from the heap that has it, atomically" },
 	{ 'c', "capacity", "SIZE", "make the heap this large (default: as the input)" },
+	{ 'e', "elastic", NULL, "make an elastic heap, which the block does not limit" },
 	{ 's', "source", "LABEL", "the heap's label (default dmemctl)" },
 	{ 0 },
 };
@@ -26,7 +33,9 @@ struct request {
 	u64 capacity;
 	u64 linger_ms;
 	u32 mode;
+	u32 gid;
 	u32 flags;
+	bool elastic;
 };
 
 struct input {
@@ -39,14 +48,20 @@ static struct request read_request(void)
 	struct request request = {
 		.source = "dmemctl",
 		.linger_ms = DHEAP_LINGER_FOREVER,
-		.mode = 0600,
+		.gid = DHEAP_KEEP_ID,
 	};
 	const char *argument;
+	bool has_mode = false;
 	int letter;
 
 	while ((letter = next_option(&argument))) {
 		if (letter == 'm') {
 			request.mode = parse_mode(argument, "--mode");
+			has_mode = true;
+		} else if (letter == 'g') {
+			request.gid = group_id(argument);
+		} else if (letter == 'e') {
+			request.elastic = true;
 		} else if (letter == 'l') {
 			request.linger_ms = parse_duration(argument, "--linger");
 		} else if (letter == 'c') {
@@ -59,6 +74,8 @@ static struct request read_request(void)
 			request.flags = DHEAP_REPLACE;
 		}
 	}
+	if (!has_mode)
+		request.mode = request.gid == DHEAP_KEEP_ID ? 0600 : 0640;
 	request.name = operands(1, 1)[0];
 	check_name(request.name);
 	if (!*request.source)
@@ -68,99 +85,194 @@ static struct request read_request(void)
 	return request;
 }
 
+/* The heap in the making. Left open at exit, it would count as a leak. */
+static D_HEAP_POINTER heap;
+
+static void close_heap(void)
+{
+	DPinHeap(heap, false);
+	DCloseHeap(heap);
+	heap = NULL;
+}
+
+/* Returns less than @size only at the end of the input. */
+static size_t read_fully(char *buffer, size_t size)
+{
+	size_t count = fread(buffer, 1, size, stdin);
+
+	if (ferror(stdin))
+		fail("cannot read standard input: %m");
+	return count;
+}
+
 /* Stops as soon as it has more than @limit bytes, so that endless input is refused. */
 static struct input read_input(u64 limit)
 {
 	struct input input = { 0 };
 	size_t room = 0;
-	ssize_t count;
 
-	do {
-		if (input.size == room) {
-			u64 wanted = room ? 2ULL * room : 65536;
+	while (input.size == room && input.size <= limit) {
+		u64 wanted = room ? 2ULL * room : 65536;
 
-			room = wanted > limit ? limit + 1 : wanted;
-			input.data = must(room > input.size ? realloc(input.data, room) : NULL);
-		}
-		count = read(STDIN_FILENO, input.data + input.size, room - input.size);
-		if (count < 0)
-			fail("cannot read standard input: %m");
-		input.size += count;
-	} while (count && input.size <= limit);
+		room = wanted > limit ? limit + 1 : wanted;
+		input.data = must(room > input.size ? realloc(input.data, room) : NULL);
+		input.size += read_fully(input.data + input.size, room - input.size);
+	}
 	return input;
 }
 
-static _Noreturn void fail_for_room(const struct request *request)
+static const char *replace_note(const struct request *request)
+{
+	return request->flags ? "\nTo replace a heap takes room for both." : "";
+}
+
+static _Noreturn void fail_for_slots(const struct request *request, u64 capacity)
 {
 	struct dmemory_stats stats = read_stats();
 	u64 free_room = run_capacity(&stats, stats.free_slots);
-	const char *note = request->flags ? "\nTo replace a heap takes room for both." : "";
 
-	if (request->capacity > free_room)
+	if (capacity > free_room)
 		fail("cannot put %s: no room for %s; the free slots hold %s%s",
-		     quote(request->name).text, size_text(request->capacity).text,
-		     size_text(free_room).text, note);
-	if (request->capacity <= stats.largest_capacity ||
-	    (geteuid() && stats.user_quota_pct < 100))
+		     quote(request->name).text, size_text(capacity).text, size_text(free_room).text,
+		     replace_note(request));
+	if (capacity <= stats.largest_capacity || (geteuid() && stats.user_quota_pct < 100))
 		fail("cannot put %s: no room for %s within your quota, %u%% of the slots%s",
-		     quote(request->name).text, size_text(request->capacity).text,
-		     stats.user_quota_pct, note);
+		     quote(request->name).text, size_text(capacity).text, stats.user_quota_pct,
+		     replace_note(request));
 	fail("cannot put %s: no room for %s; exported heaps leave no hole above %s%s",
-	     quote(request->name).text, size_text(request->capacity).text,
-	     size_text(stats.largest_capacity).text, note);
+	     quote(request->name).text, size_text(capacity).text,
+	     size_text(stats.largest_capacity).text, replace_note(request));
 }
 
-/* The heap gets its name last, so nobody sees it in part. The pin keeps LHGC off till then. */
-static dstatus_t publish(const struct request *request, const struct input *input)
+static _Noreturn void fail_for_reservation(const struct request *request, u64 capacity)
 {
-	D_HEAP_POINTER heap;
-	dstatus_t status = DCreateHeapEx(request->source, request->capacity, DHEAP_PINNED, &heap);
+	struct dmemory_stats stats;
+	u64 limit, needed = capacity + getpagesize() + HEAP_OVERHEAD;
 
-	if (DSTATUS_IS_ERR(status))
-		return status;
-	status = DWriteHeap(heap, 0, input->data, input->size);
-	if (DSTATUS_IS_OK(status))
-		status = DShareHeap(heap, request->name, request->mode, request->linger_ms,
-				    request->flags);
-	DPinHeap(heap, false);
-	DCloseHeap(heap);
-	return status;
+	/* What this heap has reserved so far is not what stands in its way. */
+	close_heap();
+	stats = read_stats();
+	limit = elastic_limit(&stats);
+	if (geteuid() && stats.user_quota_pct < 100 && stats.elastic_reserved + needed <= limit)
+		fail("cannot put %s: no room for %s within your quota, %u%% of elastic_max_mb%s",
+		     quote(request->name).text, size_text(capacity).text, stats.user_quota_pct,
+		     replace_note(request));
+	fail("cannot put %s: no room for %s; elastic_max_mb allows %s, of which %s is reserved%s",
+	     quote(request->name).text, size_text(capacity).text, size_text(limit).text,
+	     size_text(stats.elastic_reserved).text, replace_note(request));
 }
 
+static void check_step(const struct request *request, dstatus_t status)
+{
+	if (DSTATUS_IS_ERR(status))
+		fail("cannot put %s: %s", quote(request->name).text, explain(status));
+}
+
+static void check_room(const struct request *request, u64 capacity, dstatus_t status)
+{
+	if (request->elastic &&
+	    (status == DEPRESSURE_NO_FREE_HEAPS || status == DEPRESSURE_OUT_OF_RANGE))
+		fail_for_reservation(request, capacity);
+	if (status == DEPRESSURE_NO_FREE_HEAPS)
+		fail_for_slots(request, capacity);
+	check_step(request, status);
+}
+
+static void check_capacity(const struct request *request, u64 size)
+{
+	if (request->capacity && size > request->capacity)
+		fail("cannot put %s: the input is larger than --capacity, %s",
+		     quote(request->name).text, count_text(request->capacity, "byte").text);
+}
+
+/* The pin keeps LHGC off until the heap has its name. */
+static void create_heap(const struct request *request, u64 input_size)
+{
+	u32 flags = DHEAP_PINNED | (request->elastic ? DHEAP_ELASTIC : 0);
+	/* To the library, a capacity of 0 means the default. */
+	u64 capacity = request->capacity ? request->capacity : input_size + !input_size;
+	dstatus_t status;
+
+	check_room(request, capacity, DCreateHeapEx(request->source, capacity, flags, &heap));
+	atexit(close_heap);
+	if (request->gid == DHEAP_KEEP_ID)
+		return;
+	status = DChownHeap(heap, DHEAP_KEEP_ID, request->gid);
+	if (status == DEPRESSURE_PERMISSION_DENIED)
+		fail("cannot put %s: you are not in the group %s", quote(request->name).text,
+		     escape(group_name(request->gid)).text);
+	check_step(request, status);
+}
+
+/* A heap in the block cannot grow, so all the input is read first. */
+static void fill_in_block(const struct request *request)
+{
+	struct dmemory_stats stats = read_stats();
+	u64 most = run_capacity(&stats, stats.total_slots);
+	struct input input = { 0 };
+
+	if (request->capacity <= most)
+		input = read_input(request->capacity ? request->capacity : most);
+	check_capacity(request, input.size);
+	if (request->capacity > most || input.size > most)
+		fail("cannot put %s: %s is more than the block holds, %s (%llu bytes)\n"
+		     "Use --elastic, or load the module with a larger size_mb.",
+		     quote(request->name).text, request->capacity ? "--capacity" : "the input",
+		     size_text(most).text, most);
+	create_heap(request, input.size);
+	check_step(request, DWriteHeap(heap, 0, input.data, input.size));
+	free(input.data);
+}
+
+/* What is left of standard input if it is a file, so that one too large is refused unread. */
+static u64 expected_size(void)
+{
+	off_t at = lseek(STDIN_FILENO, 0, SEEK_CUR);
+	struct stat file;
+
+	if (at < 0 || fstat(STDIN_FILENO, &file) || !S_ISREG(file.st_mode) || file.st_size < at)
+		return 0;
+	return file.st_size - at;
+}
+
+/* The heap grows with the input, which so is never in memory twice. */
+static void fill_elastic(const struct request *request)
+{
+	u64 expected = expected_size(), size = 0;
+	char *chunk = must(malloc(CHUNK_BYTES));
+	size_t count;
+
+	open_device();
+	create_heap(request, expected);
+	while ((count = read_fully(chunk, CHUNK_BYTES))) {
+		check_capacity(request, size + count);
+		if (!request->capacity && size + count > expected)
+			check_room(request, size + count, DResizeHeap(heap, size + count));
+		check_step(request, DWriteHeap(heap, size, chunk, count));
+		size += count;
+	}
+	if (!request->capacity && size < expected)
+		check_step(request, DResizeHeap(heap, size + !size));
+	free(chunk);
+}
+
+/* The heap gets its name last, so nobody sees it in part. */
 static int run_put(void)
 {
 	struct request request = read_request();
-	struct dmemory_stats stats = read_stats();
-	u64 most = run_capacity(&stats, stats.total_slots);
 	struct escaped name = quote(request.name);
-	struct input input;
 	dstatus_t status;
 
-	if (request.capacity > most)
-		fail("cannot put %s: --capacity is more than the block holds, %s (%llu bytes)",
-		     name.text, size_text(most).text, most);
-	input = read_input(request.capacity ? request.capacity : most);
-	if (request.capacity && input.size > request.capacity)
-		fail("cannot put %s: the input is larger than --capacity, %s", name.text,
-		     count_text(request.capacity, "byte").text);
-	if (input.size > most)
-		fail("cannot put %s: the input is more than the block holds, %s (%llu bytes)\n"
-		     "For a larger block, load the module with a larger size_mb.",
-		     name.text, size_text(most).text, most);
-	/* To the library, a capacity of 0 means the default. */
-	if (!request.capacity)
-		request.capacity = input.size ? input.size : 1;
-
-	status = publish(&request, &input);
-	free(input.data);
-	if (status == DEPRESSURE_NO_FREE_HEAPS)
-		fail_for_room(&request);
+	if (request.elastic)
+		fill_elastic(&request);
+	else
+		fill_in_block(&request);
+	status = DShareHeap(heap, request.name, request.mode, request.linger_ms, request.flags);
 	if (status == DEPRESSURE_ALREADY_EXISTS)
 		fail("cannot put %s: the name is taken\nUse --replace to take it over.", name.text);
 	if (status == DEPRESSURE_PERMISSION_DENIED)
 		fail("cannot replace %s: only its owner or root may", name.text);
-	if (DSTATUS_IS_ERR(status))
-		fail("cannot put %s: %s", name.text, explain(status));
+	check_step(&request, status);
 	return EXIT_SUCCESS;
 }
 
@@ -170,6 +282,7 @@ const struct command put_command = {
 	.summary = "copy standard input into a new shared heap",
 	.options = options,
 	.examples = " dmemctl put model --mode 644 <model.bin\n"
+		    " dmemctl put weights --elastic --group render <weights.bin\n"
 		    " date | dmemctl put heartbeat --replace --linger 30s\n"
 		    " dmemctl put scratch --capacity 1.5M </dev/null\n",
 	.run = run_put,

@@ -29,13 +29,22 @@ static void print_block(const struct dmemory_stats *stats, struct phrase (*size)
 	heading("Block");
 	printf("  Size:              %s\n", size(stats->total).text);
 	printf("  Used:              %s in %s\n", size(stats->used).text,
-	       count_text(stats->heap_count, "heap").text);
+	       count_text(stats->heap_count - stats->elastic_count, "heap").text);
 	printf("  Slots:             %u of %u taken (%.0f%%), %u free, peak %u\n", taken,
 	       stats->total_slots, 100.0 * taken / stats->total_slots, stats->free_slots,
 	       stats->peak_slots);
 	printf("  Largest free run:  %s, room for %s\n",
 	       count_text(stats->largest_run, "slot").text, size(stats->largest_capacity).text);
 	printf("  Creates refused:   %llu\n", stats->creates_refused);
+}
+
+static void print_elastic(const struct dmemory_stats *stats, struct phrase (*size)(u64 bytes))
+{
+	heading("Elastic");
+	printf("  Reserved:          %s of %s\n", size(stats->elastic_reserved).text,
+	       size(elastic_limit(stats)).text);
+	printf("  Heaps:             %u\n", stats->elastic_count - stats->file_count);
+	printf("  Files:             %u\n", stats->file_count);
 }
 
 static void print_parameters(const struct dmemory_stats *stats)
@@ -51,6 +60,7 @@ static void print_parameters(const struct dmemory_stats *stats)
 	printf("  idle_policy:       %s\n", idle_policy_name(stats->idle_policy));
 	printf("  fit:               %s\n", fit_name(stats->fit));
 	printf("  user_quota_pct:    %u\n", stats->user_quota_pct);
+	printf("  elastic_max_mb:    %llu\n", stats->elastic_max_mb);
 }
 
 static void print_lhgc(const struct dmemory_stats *stats)
@@ -60,6 +70,8 @@ static void print_lhgc(const struct dmemory_stats *stats)
 	printf("  Collected:         %s (%llu orphan, %llu idle, %llu expired)\n",
 	       count_text(stats->gc_reclaimed, "heap").text, stats->gc_orphans, stats->gc_idle,
 	       stats->gc_expired);
+	if (stats->gc_abandoned)
+		printf("  Abandoned files:   %llu of the orphans\n", stats->gc_abandoned);
 	printf("  Compactions:       %llu, moving %s\n", stats->compactions,
 	       count_text(stats->heaps_moved, "heap").text);
 	printf("  Pauses:            %llu", stats->pause_count);
@@ -84,6 +96,7 @@ static int run_status(void)
 		print_json(stats_json(&stats));
 	} else {
 		print_block(&stats, bytes ? number_text : size_text);
+		print_elastic(&stats, bytes ? number_text : size_text);
 		print_parameters(&stats);
 		print_lhgc(&stats);
 	}
@@ -92,7 +105,7 @@ static int run_status(void)
 
 const struct command status_command = {
 	.name = "status",
-	.summary = "show the block's use, the parameters and LHGC's counters",
+	.summary = "show the memory in use, the parameters and LHGC's counters",
 	.options = options,
 	.examples = " dmemctl status\n"
 		    " dmemctl status --json | jq .lhgc.pauses.p99_ns\n",

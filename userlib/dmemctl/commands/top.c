@@ -10,7 +10,8 @@
 #include "base/fail.h"
 #include "base/words.h"
 #include "commands/command.h"
-#include "input/id_lookup.h"
+#include "input/holders.h"
+#include "input/mounts.h"
 #include "input/parse.h"
 #include "output/json.h"
 #include "output/screen.h"
@@ -18,7 +19,7 @@
 #include "output/stream.h"
 #include "output/view.h"
 
-#define SUMMARY_LINES 6 /* what print_summary() prints */
+#define SUMMARY_LINES 6 /* what print_summary() prints, but for the elastic heaps' line */
 #define OTHER_LINES (SUMMARY_LINES + 2) /* with the headings and the keys */
 #define GAUGE_WIDTH 30
 
@@ -47,7 +48,8 @@ struct top {
 static void update(struct top *top)
 {
 	free(top->all.heaps);
-	forget_process_names();
+	forget_holders();
+	forget_mounts();
 	top->time_us = clock_us(CLOCK_REALTIME);
 	top->stats = read_stats();
 	top->all = read_heaps();
@@ -57,7 +59,7 @@ static void update(struct top *top)
 
 static void print_gauge(FILE *out, const char *label, u64 part, u64 whole)
 {
-	u64 filled = (part * GAUGE_WIDTH + whole - 1) / whole;
+	u64 filled = whole ? (part * GAUGE_WIDTH + whole - 1) / whole : GAUGE_WIDTH;
 
 	fprintf(out, "%-7s[%s", label, color(part * 10 > whole * 9 ? COLOR_RED : COLOR_GREEN));
 	for (u64 i = 0; i < GAUGE_WIDTH; i++)
@@ -76,15 +78,21 @@ static void print_summary(FILE *out, const struct top *top)
 	fprintf(out, "%s%.8s%s  %s", color(COLOR_BOLD), time_of_day_text(top->time_us).text,
 		color(COLOR_OFF), count_text(stats->heap_count, "heap").text);
 	for (u32 state = 0; state < STATE_COUNT; state++)
-		fprintf(out, "%s %s%u %s%s", state ? "," : "; you see",
-			color(states[state] ? state_color(state) : ""), states[state],
-			state_name(state), color(COLOR_OFF));
+		if (state != STATE_ABANDONED || states[state])
+			fprintf(out, "%s %s%u %s%s", state ? "," : "; you see",
+				color(states[state] ? state_color(state) : ""), states[state],
+				state_name(state), color(COLOR_OFF));
 	fputc('\n', out);
 	print_gauge(out, "Slots", taken, stats->total_slots);
 	fprintf(out, "%u of %u, largest free run %u\n", taken, stats->total_slots,
 		stats->largest_run);
 	print_gauge(out, "Used", stats->used, stats->total);
 	fprintf(out, "%s of %s\n", size_text(stats->used).text, size_text(stats->total).text);
+	if (stats->elastic_count) {
+		print_gauge(out, "Elastic", stats->elastic_reserved, elastic_limit(stats));
+		fprintf(out, "%s of %s reserved\n", size_text(stats->elastic_reserved).text,
+			size_text(elastic_limit(stats)).text);
+	}
 	fprintf(out, "LHGC   %s; took %llu orphan, %llu idle, %llu expired; moved %llu\n",
 		count_text(stats->gc_runs, "scan").text, stats->gc_orphans, stats->gc_idle,
 		stats->gc_expired, stats->heaps_moved);
@@ -93,7 +101,7 @@ static void print_summary(FILE *out, const struct top *top)
 		pause_text(stats->pause_p99_ns).text, pause_text(stats->pause_max_ns).text);
 }
 
-static void print_frame(const struct top *top)
+static void print_frame(struct top *top)
 {
 	struct heap_list shown = view_arrange(&top->view, &top->all);
 
@@ -128,11 +136,11 @@ static void run_in_batch(struct top *top)
 	}
 }
 
-static size_t page_rows(void)
+static size_t page_rows(const struct top *top)
 {
-	size_t rows = screen_size().ws_row;
+	size_t rows = screen_size().ws_row, others = OTHER_LINES + !!top->stats.elastic_count;
 
-	return rows > OTHER_LINES ? rows - OTHER_LINES : 1;
+	return rows > others ? rows - others : 1;
 }
 
 static void draw_table(FILE *out, const struct view *view, const struct heap_list *page)
@@ -154,7 +162,7 @@ static void draw_table(FILE *out, const struct view *view, const struct heap_lis
 static void draw(struct top *top)
 {
 	struct heap_list shown = view_arrange(&top->view, &top->all), page = { 0 };
-	size_t rows = page_rows(), size;
+	size_t rows = page_rows(top), size;
 	char *text;
 	FILE *out = must(open_memstream(&text, &size));
 
@@ -193,7 +201,7 @@ static void move_sort(struct view *view, size_t step)
 
 static void on_key(struct top *top, int key)
 {
-	size_t step = key == KEY_PAGE_UP || key == KEY_PAGE_DOWN ? page_rows() : 1;
+	size_t step = key == KEY_PAGE_UP || key == KEY_PAGE_DOWN ? page_rows(top) : 1;
 
 	if (key == '<' || key == KEY_LEFT)
 		move_sort(&top->view, top->view.columns.count - 1);

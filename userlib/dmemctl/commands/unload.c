@@ -1,138 +1,48 @@
 // SPDX-License-Identifier: MIT
 /* dmemctl unload */
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/fail.h"
 #include "base/text.h"
 #include "commands/command.h"
 #include "commands/kmod.h"
+#include "commands/module_users.h"
 #include "input/device.h"
-#include "input/id_lookup.h"
 
-#define EXPORTED_FILE "/dmemory:"
-
-struct census {
-	u64 lingering;
-	u64 dead;
-};
-
-static int count_heap(const struct dmemory_heap_info *heap, void *context)
+/* Empty if the device cannot be opened, which is no reason not to unload. */
+static struct heap_list take_census(void)
 {
-	struct census *census = context;
+	struct heap_list list = { 0 };
+	int fd;
 
-	census->lingering += heap->state == DMEMORY_STATE_LINGERING;
-	census->dead += heap->state == DMEMORY_STATE_DEAD;
-	return 0;
-}
-
-/* Zeros if the device cannot be opened, which is no reason not to unload. */
-static struct census take_census(void)
-{
-	struct census census = { 0 };
-
-	dmemory_list(count_heap, &census);
+	if (DSTATUS_IS_OK(dmemory_fd(&fd)))
+		list = read_heaps();
 	close_device();
-	return census;
+	return list;
 }
 
-/* Says how the descriptors of a process use the module; NULL if they do not. */
-static const char *use_by_descriptors(pid_t pid, dev_t device)
+static u64 count_heaps(const struct heap_list *list, u32 state)
 {
-	const struct dirent *entry;
-	const char *use = NULL;
-	char path[32];
-	DIR *fds;
-
-	snprintf(path, sizeof(path), "/proc/%d/fd", pid);
-	fds = opendir(path);
-	if (!fds)
-		return NULL;
-	while (!use && (entry = readdir(fds))) {
-		char target[256] = "";
-		struct stat file;
-
-		/* By name first: a stat of each file could hang on a lost file server. */
-		if (readlinkat(dirfd(fds), entry->d_name, target, sizeof(target) - 1) < 0 ||
-		    !strstr(target, MODULE_NAME))
-			continue;
-		if (!strncmp(target, EXPORTED_FILE, strlen(EXPORTED_FILE)))
-			use = "has a descriptor of a heap";
-		else if (!fstatat(dirfd(fds), entry->d_name, &file, 0) && S_ISCHR(file.st_mode) &&
-			 file.st_rdev == device)
-			use = "has " DMEMORY_DEVICE " open";
-	}
-	closedir(fds);
-	return use;
-}
-
-static const char *use_by_mappings(pid_t pid)
-{
-	char path[32], *line = NULL;
-	bool found = false;
-	size_t size = 0;
-	FILE *maps;
-
-	snprintf(path, sizeof(path), "/proc/%d/maps", pid);
-	maps = fopen(path, "re");
-	if (!maps)
-		return NULL;
-	while (!found && getline(&line, &size, maps) > 0)
-		found = strstr(line, " " EXPORTED_FILE);
-	free(line);
-	fclose(maps);
-	return found ? "has a heap mapped" : NULL;
-}
-
-/* Returns how many processes it named. */
-static u64 name_users(void)
-{
-	DIR *processes = opendir("/proc");
-	struct stat device = { 0 };
-	const struct dirent *entry;
 	u64 count = 0;
 
-	if (!processes)
-		return 0;
-	stat(DMEMORY_DEVICE, &device);
-	while ((entry = readdir(processes))) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-		const char *use, *command;
-		struct stat process;
-
-		if (pid <= 0 || fstatat(dirfd(processes), entry->d_name, &process, 0))
-			continue;
-		use = use_by_descriptors(pid, device.st_rdev);
-		if (!use)
-			use = use_by_mappings(pid);
-		if (!use)
-			continue;
-		command = process_name(pid);
-		fprintf(stderr, "  pid %d (%s, user %s) %s\n", pid,
-			escape(command ? command : "?").text,
-			escape(user_name(process.st_uid)).text, use);
-		count++;
-	}
-	closedir(processes);
+	for (size_t i = 0; i < list->count; i++)
+		count += list->heaps[i].state == state;
 	return count;
 }
 
-static void explain_use(const struct census *census)
+static void explain_use(const struct heap_list *census)
 {
-	u64 users;
+	u64 users, dead = count_heaps(census, DMEMORY_STATE_DEAD);
 
 	complain("cannot unload dmemory: it is in use");
-	users = name_users();
-	if (census->dead)
+	users = name_module_users(census);
+	if (dead)
 		fprintf(stderr, "  a pipe or unfinished I/O still has pages of %s\n",
-			count_text(census->dead, "dead heap").text);
-	if (users || census->dead)
+			count_text(dead, "dead heap").text);
+	if (users || dead)
 		fputs("End these uses, then try again.\n", stderr);
 	else
 		fputs("No process in sight uses it. Look in other containers, for a descriptor in\n"
@@ -155,7 +65,8 @@ static int remove_module(struct kmod_module *module)
 static int run_unload(void)
 {
 	struct kmod_module *module;
-	struct census census = { 0 };
+	struct heap_list census = { 0 };
+	u64 lingering;
 	int error = 0;
 
 	operands(0, 0);
@@ -165,6 +76,7 @@ static int run_unload(void)
 		error = remove_module(module);
 	}
 	kmod_module_unref(module);
+	lingering = count_heaps(&census, DMEMORY_STATE_LINGERING);
 
 	if (error == EWOULDBLOCK || error == EBUSY)
 		explain_use(&census);
@@ -172,8 +84,9 @@ static int run_unload(void)
 		complain("cannot unload dmemory: only root may (it needs CAP_SYS_MODULE)");
 	else if (error)
 		complain("cannot unload dmemory: %s", strerror(error));
-	else if (census.lingering)
-		complain("dropped %s", count_text(census.lingering, "lingering heap").text);
+	else if (lingering)
+		complain("dropped %s", count_text(lingering, "lingering heap").text);
+	free(census.heaps);
 	return error ? EXIT_TROUBLE : EXIT_SUCCESS;
 }
 

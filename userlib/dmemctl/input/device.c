@@ -9,6 +9,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "input/id_lookup.h"
 
 static _Noreturn void fail_denied(void)
@@ -77,7 +78,16 @@ void append_heap(struct heap_list *list, const struct dmemory_heap_info *heap)
 
 static int keep_heap(const struct dmemory_heap_info *heap, void *list)
 {
-	append_heap(list, heap);
+	struct dmemory_heap_info copy = *heap;
+
+	/* What a later module adds must not pass for dmemctl's own values. */
+	if (copy.state >= STATE_ABANDONED)
+		copy.state = STATE_COUNT;
+	if (copy.kept >= KEPT_INHERITED)
+		copy.kept = KEPT_COUNT;
+	if (copy.state == DMEMORY_STATE_LINGERING && copy.stat.flags & DHEAP_STAT_ABANDONED)
+		copy.state = STATE_ABANDONED;
+	append_heap(list, &copy);
 	return 0;
 }
 

@@ -59,6 +59,17 @@ void append_heap(struct heap_list *list, const struct dmemory_heap_info *heap);
 struct dmemory_heap_info *find_heap(const struct heap_list *list, u64 id);
 
 /**
+ * elastic_limit() - give elastic_max_mb in bytes
+ * @stats: from read_stats()
+ *
+ * Return: bytes.
+ */
+static inline u64 elastic_limit(const struct dmemory_stats *stats)
+{
+	return stats->elastic_max_mb << 20;
+}
+
+/**
  * run_capacity() - work out the largest heap that a run of slots holds
  * @stats: from read_stats()
  * @slots: the length of the run

@@ -11,6 +11,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "input/parse.h"
 
 struct known {
 	unsigned int id;
@@ -79,6 +80,21 @@ const char *user_name(uid_t uid)
 const char *group_name(gid_t gid)
 {
 	return cached(&groups, gid, look_up_group);
+}
+
+gid_t group_id(const char *text)
+{
+	const struct group *group = getgrnam(text);
+	u64 number;
+
+	if (group)
+		return group->gr_gid;
+	if (!*text || text[strspn(text, "0123456789")])
+		fail("there is no group %s", quote(text).text);
+	number = parse_number(text, "group");
+	if (number >= DHEAP_KEEP_ID)
+		fail("group: %s is too large", quote(text).text);
+	return number;
 }
 
 const char *process_name(pid_t pid)

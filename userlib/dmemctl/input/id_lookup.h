@@ -22,6 +22,14 @@ const char *user_name(uid_t uid);
 const char *group_name(gid_t gid);
 
 /**
+ * group_id() - find a group, or fail
+ * @text: its name, or else its number
+ *
+ * Return: the number.
+ */
+gid_t group_id(const char *text);
+
+/**
  * process_name() - name a process
  * @pid: the process
  *

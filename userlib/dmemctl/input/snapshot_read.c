@@ -11,9 +11,11 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "input/mounts.h"
 #include "input/snapshot.h"
 
-#define LINE_MAX_BYTES (1 << 20) /* a header with a full history has less than half of it */
+#define LINE_MAX_BYTES (4 << 20) /* a full history of odd names needs half of it */
+#define CUT "..."
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct reader {
@@ -141,6 +143,40 @@ static u32 get_word(const struct reader *reader, json_t *object, const char *key
 	fail_at(reader, "%s is no %s", quote(word).text, key);
 }
 
+/* Members that the first snapshots lacked may be missing, and others are null for no text. */
+static bool has(json_t *object, const char *key)
+{
+	json_t *value = json_object_get(object, key);
+
+	return value && !json_is_null(value);
+}
+
+/* Returns the store as DHEAP_STAT_*. */
+static u32 get_store(const struct reader *reader, json_t *object)
+{
+	static const u32 flags[STORE_COUNT + 1] = { 0, DHEAP_STAT_ELASTIC,
+						    DHEAP_STAT_ELASTIC | DHEAP_STAT_FILE };
+
+	if (!has(object, "store"))
+		return 0;
+	return flags[get_word(reader, object, "store", store_name, STORE_COUNT)];
+}
+
+/* With its mount point a path may be longer than the module's; then its start is left out. */
+static void get_path(const struct reader *reader, json_t *object, char out[DHEAP_NAME_MAX + 1])
+{
+	struct place path = { "" };
+	const char *end;
+
+	get_text(reader, object, "path", path.text, sizeof(path.text));
+	end = strchr(path.text, '\0');
+	if (end - path.text > DHEAP_NAME_MAX)
+		memcpy(stpcpy(out, CUT), end - (DHEAP_NAME_MAX - strlen(CUT)),
+		       DHEAP_NAME_MAX - strlen(CUT) + 1);
+	else
+		memcpy(out, path.text, end - path.text + 1);
+}
+
 static void read_taken(const struct reader *reader, json_t *object, struct dmemory_collection *heap)
 {
 	heap->sequence = get_number(reader, object, "sequence", LLONG_MAX);
@@ -151,6 +187,11 @@ static void read_taken(const struct reader *reader, json_t *object, struct dmemo
 	heap->capacity = get_number(reader, object, "capacity", LLONG_MAX);
 	heap->used = get_number(reader, object, "used", LLONG_MAX);
 	heap->reason = get_word(reader, object, "reason", reason_name, REASON_COUNT);
+	heap->flags = get_store(reader, object);
+	if (has(object, "path"))
+		get_path(reader, object, heap->name);
+	else if (has(object, "name"))
+		get_text(reader, object, "name", heap->name, sizeof(heap->name));
 }
 
 /* Returns how many heaps follow. */
@@ -205,6 +246,11 @@ static void read_heap(const struct reader *reader, json_t *object, struct heap_l
 	else
 		heap.stat.linger_ms = get_number(reader, object, "linger_ms", LLONG_MAX);
 	heap.state = get_word(reader, object, "state", state_name, STATE_COUNT);
+	heap.stat.flags = get_store(reader, object);
+	if (has(object, "kept"))
+		heap.kept = get_word(reader, object, "kept", kept_name, KEPT_COUNT);
+	if (has(object, "path"))
+		get_path(reader, object, heap.path);
 	append_heap(list, &heap);
 }
 

@@ -9,7 +9,9 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "input/holders.h"
 #include "input/id_lookup.h"
+#include "output/collection.h"
 #include "output/json.h"
 #include "output/stream.h"
 #include "output/table.h"
@@ -19,7 +21,7 @@ struct comparison {
 	bool reloaded;
 	u64 collected_before; /* LHGC's counter at the start, in terms of @after's load */
 	u64 unlisted; /* leaks that LHGC took, and has forgotten the details of */
-	u64 leaks;
+	struct findings found;
 	struct libscols_table *table; /* or else: */
 	json_t *changes;
 };
@@ -30,13 +32,16 @@ static void report(struct comparison *c, const char *change, const struct dmemor
 {
 	struct phrase id = number_text(heap->stat.id), creator = number_text(heap->pid);
 	struct phrase capacity = size_text(heap->stat.capacity);
+	bool is_file = heap->stat.flags & DHEAP_STAT_FILE;
+	struct place name = file_place(heap->device_major, heap->device_minor,
+				       is_file ? heap->path : heap->name);
 	struct libscols_line *row;
 	json_t *object;
 
-	c->leaks += leak;
+	c->found.leaks += leak;
 	if (c->table) {
 		row = table_row(c->table,
-				(const char *[]){ change, id.text, heap->source, heap->name,
+				(const char *[]){ change, id.text, heap->source, name.text,
 						  user_name(heap->stat.uid), creator.text,
 						  capacity.text, state, leak ? "yes" : "no" });
 		if (leak)
@@ -47,7 +52,7 @@ static void report(struct comparison *c, const char *change, const struct dmemor
 	set_text(object, "change", change);
 	set_number(object, "id", heap->stat.id);
 	set_text(object, "source", heap->source);
-	set_text(object, "name", *heap->name ? heap->name : NULL);
+	set_identity(object, heap->stat.flags, name.text);
 	set_number(object, "uid", heap->stat.uid);
 	set_number(object, "creator", heap->pid);
 	set_number(object, "capacity", heap->stat.capacity);
@@ -67,12 +72,12 @@ static const struct dmemory_heap_info *find_in(const struct comparison *c,
 
 static bool is_orphan(const struct dmemory_heap_info *heap)
 {
-	return heap && heap->state == DMEMORY_STATE_ORPHAN;
+	return heap && (heap->state == DMEMORY_STATE_ORPHAN || heap->state == STATE_ABANDONED);
 }
 
 static bool will_expire(const struct dmemory_heap_info *heap)
 {
-	return heap->state == DMEMORY_STATE_LINGERING &&
+	return heap->state == DMEMORY_STATE_LINGERING && !(heap->stat.flags & DHEAP_STAT_FILE) &&
 	       heap->stat.linger_ms != DHEAP_LINGER_FOREVER;
 }
 
@@ -83,10 +88,16 @@ static void report_present(struct comparison *c)
 		const struct dmemory_heap_info *old = find_in(c, c->before, heap->stat.id);
 		bool own = heap->stat.uid == c->after->uid;
 
-		if (!old && heap->state != DMEMORY_STATE_DEAD)
+		if (heap->state == DMEMORY_STATE_DEAD)
+			continue;
+		if (!old) {
 			report(c, "new", heap, state_name(heap->state), own && !will_expire(heap));
-		else if (is_orphan(heap) && !is_orphan(old))
+		} else if (is_orphan(heap) && !is_orphan(old)) {
 			report(c, "orphaned", heap, state_name(heap->state), own);
+		} else if (why_kept(heap) == KEPT_INHERITED && why_kept(old) != KEPT_INHERITED) {
+			report(c, "inherited", heap, state_name(heap->state), false);
+			c->found.suspects += own;
+		}
 	}
 }
 
@@ -100,12 +111,17 @@ static void report_taken(struct comparison *c)
 				  .capacity = taken->capacity,
 				  .used = taken->used },
 			.stat.uid = taken->uid,
+			.stat.flags = taken->flags,
 			.pid = taken->pid,
+			.device_major = taken->device_major,
+			.device_minor = taken->device_minor,
 		};
 
 		if (taken->sequence <= c->collected_before)
 			continue;
 		memcpy(heap.source, taken->source, sizeof(heap.source));
+		memcpy(taken->flags & DHEAP_STAT_FILE ? heap.path : heap.name, taken->name,
+		       sizeof(taken->name));
 		report(c, "taken", &heap, reason_name(taken->reason),
 		       !is_orphan(find_in(c, c->before, taken->id)));
 		c->unlisted -= c->unlisted > 0;
@@ -173,7 +189,7 @@ static struct libscols_table *changes_table(void)
 	return table;
 }
 
-u64 report_changes(const struct snapshot *before, const struct snapshot *after)
+struct findings report_changes(const struct snapshot *before, const struct snapshot *after)
 {
 	struct comparison c = start_comparison(before, after);
 	json_t *result;
@@ -185,20 +201,21 @@ u64 report_changes(const struct snapshot *before, const struct snapshot *after)
 	report_present(&c);
 	report_taken(&c);
 	report_gone(&c);
-	c.leaks += c.unlisted;
+	c.found.leaks += c.unlisted;
 
 	if (c.table) {
 		table_print(c.table);
 		if (c.unlisted)
 			printf("LHGC took %s more, too long ago for details.\n",
 			       count_text(c.unlisted, "heap").text);
-		return c.leaks;
+		return c.found;
 	}
 	result = must(json_object());
-	set_number(result, "leaks", c.leaks);
+	set_number(result, "leaks", c.found.leaks);
+	set_number(result, "suspects", c.found.suspects);
 	set_number(result, "unlisted", c.unlisted);
 	set_value(result, "reloaded", json_boolean(c.reloaded));
 	set_value(result, "changes", c.changes);
 	print_json(result);
-	return c.leaks;
+	return c.found;
 }

@@ -5,6 +5,20 @@
 #include "base/words.h"
 #include "output/json.h"
 
+struct place collection_name(const struct dmemory_collection *heap)
+{
+	return file_place(heap->device_major, heap->device_minor, heap->name);
+}
+
+void set_identity(json_t *object, u32 flags, const char *name)
+{
+	u32 store = store_of(flags);
+
+	set_text(object, "store", store_name(store));
+	set_text(object, "name", *name && store != STORE_FILE ? name : NULL);
+	set_text(object, "path", *name && store == STORE_FILE ? name : NULL);
+}
+
 void set_collection(json_t *object, const struct dmemory_collection *heap)
 {
 	set_number(object, "sequence", heap->sequence);
@@ -15,4 +29,5 @@ void set_collection(json_t *object, const struct dmemory_collection *heap)
 	set_number(object, "capacity", heap->capacity);
 	set_number(object, "used", heap->used);
 	set_text(object, "reason", reason_name(heap->reason));
+	set_identity(object, heap->flags, collection_name(heap).text);
 }

@@ -10,6 +10,7 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "input/holders.h"
 #include "input/id_lookup.h"
 #include "output/json.h"
 
@@ -17,9 +18,10 @@ static const struct {
 	u32 bit;
 	const char *name;
 } flags[] = {
-	{ DHEAP_STAT_NAMED, "named" },	 { DHEAP_STAT_SHARER_ALIVE, "sharer-alive" },
-	{ DHEAP_STAT_PINNED, "pinned" }, { DHEAP_STAT_EXPORTED, "exported" },
-	{ DHEAP_STAT_SHARED, "shared" },
+	{ DHEAP_STAT_NAMED, "named" },	       { DHEAP_STAT_SHARER_ALIVE, "sharer-alive" },
+	{ DHEAP_STAT_PINNED, "pinned" },       { DHEAP_STAT_EXPORTED, "exported" },
+	{ DHEAP_STAT_SHARED, "shared" },       { DHEAP_STAT_INHERITED, "inherited" },
+	{ DHEAP_STAT_HAND_OVER, "hand-over" },
 };
 
 static const char *copy_to(struct cell *cell, const char *text)
@@ -66,32 +68,68 @@ static const char *hash_text(const struct dmemory_heap_info *heap, struct cell *
 	return heap->last_hash ? cell->text : "";
 }
 
+static const char *store_text(const struct dmemory_heap_info *heap, struct cell *cell)
+{
+	return copy_to(cell, store_name(store_of(heap->stat.flags)));
+}
+
+static const char *kept_text(const struct dmemory_heap_info *heap, struct cell *cell)
+{
+	return copy_to(cell, kept_name(why_kept(heap)));
+}
+
+static const char *mount_text(const struct dmemory_heap_info *heap, struct cell *cell)
+{
+	return copy_to(cell, mount_point(heap->device_major, heap->device_minor, heap->path));
+}
+
+static const char *path_text(const struct dmemory_heap_info *heap, struct cell *cell)
+{
+	return copy_to(cell, file_place(heap->device_major, heap->device_minor, heap->path).text);
+}
+
+static const char *deleted_text(const struct dmemory_heap_info *heap, struct cell *cell)
+{
+	if (!(heap->stat.flags & DHEAP_STAT_FILE))
+		return "";
+	return copy_to(cell, file_place(heap->device_major, heap->device_minor, "/(deleted)").text);
+}
+
+static const char *device_text(const struct dmemory_heap_info *heap, struct cell *cell)
+{
+	snprintf(cell->text, sizeof(cell->text), "%u:%u", heap->device_major, heap->device_minor);
+	return heap->stat.flags & DHEAP_STAT_FILE ? cell->text : "";
+}
+
 static const char *holders_text(const struct dmemory_heap_info *heap, struct cell *cell)
 {
+	struct holders holders = holders_of(heap);
+
 	cell->text[0] = '\0';
-	for (u32 i = 0; i < heap->pid_count; i++) {
-		const char *command = process_name(heap->pids[i]);
+	for (u32 i = 0; i < holders.count; i++) {
+		const char *command = process_name(holders.pids[i]);
 		char holder[28];
 
-		snprintf(holder, sizeof(holder), "%d:%s", heap->pids[i], command ? command : "?");
+		snprintf(holder, sizeof(holder), "%d:%s", holders.pids[i], command ? command : "?");
 		append_item(cell, holder);
 	}
-	if (heap->pid_count == DMEMORY_INFO_PIDS && heap->stat.holders > heap->pid_count)
+	if (holders.more)
 		append_item(cell, "...");
-	return heap->stat.holders && !heap->pid_count ? "?" : cell->text;
+	return heap->stat.holders && !holders.count ? "?" : cell->text;
 }
 
 static json_t *holders_json(const struct dmemory_heap_info *heap)
 {
-	json_t *holders = must(json_array());
+	struct holders holders = holders_of(heap);
+	json_t *array = must(json_array());
 
-	for (u32 i = 0; i < heap->pid_count; i++) {
-		json_t *holder = add_object(holders, NULL);
+	for (u32 i = 0; i < holders.count; i++) {
+		json_t *holder = add_object(array, NULL);
 
-		set_number(holder, "pid", heap->pids[i]);
-		set_text(holder, "command", process_name(heap->pids[i]));
+		set_number(holder, "pid", holders.pids[i]);
+		set_text(holder, "command", process_name(holders.pids[i]));
 	}
-	return holders;
+	return array;
 }
 
 static const char *flags_text(const struct dmemory_heap_info *heap, struct cell *cell)
@@ -122,9 +160,9 @@ static const struct column columns[] = {
 	{ "ID", "id", "the heap's number, not used again until reboot", FIELD(NUMBER, stat.id) },
 	{ "SOURCE", "source", "the creator's label", TEXT(TEXT, source_text) },
 	{ "NAME", "name", "the name under which it is shared", TEXT(TEXT, name_text) },
-	{ "OWNER", "owner", "the user who created it", TEXT(TEXT, owner_text) },
+	{ "OWNER", "owner", "the user who owns it", TEXT(TEXT, owner_text) },
 	{ "UID", "uid", "that user's number", FIELD(NUMBER, stat.uid) },
-	{ "GROUP", "group", "the creator's group", TEXT(TEXT, group_text) },
+	{ "GROUP", "group", "its group", TEXT(TEXT, group_text) },
 	{ "GID", "gid", "that group's number", FIELD(NUMBER, stat.gid) },
 	{ "MODE", "mode", "who may open it, as for a file", FIELD(MODE, stat.mode) },
 	{ "CREATOR", "creator", "the pid that created it", FIELD(NUMBER, pid) },
@@ -138,12 +176,21 @@ static const struct column columns[] = {
 	{ "IDLE", "idle_ms", "time since a scan found it used", FIELD(TIME, idle_ms) },
 	{ "LINGER", "linger_ms", "how long it outlives its holders", FIELD(TIME, stat.linger_ms) },
 	{ "LEFT", "left_ms", "linger time left, while it lingers", FIELD(TIME, linger_left_ms) },
-	{ "STATE", "state", "live, idle, orphan, lingering or dead", TEXT(WORD, state_text) },
-	{ "FLAGS", "flags", "named, sharer-alive, pinned, exported, shared", TEXT(WORD, flags_text),
-	  .json = flags_json },
+	{ "STATE", "state", "live, idle, orphan, lingering, dead or abandoned",
+	  TEXT(WORD, state_text) },
+	{ "FLAGS", "flags", "named, sharer-alive, pinned, exported, shared, inherited, hand-over",
+	  TEXT(WORD, flags_text), .json = flags_json },
 	{ "SLOT", "slot", "its first slot", FIELD(NUMBER, stat.slot) },
 	{ "SLOTS", "slots", "how many slots it spans", FIELD(NUMBER, stat.slots) },
 	{ "HASH", "hash", "LHGC's latest fingerprint of its data", TEXT(WORD, hash_text) },
+	{ "STORE", "store", "block, elastic or file", TEXT(WORD, store_text) },
+	{ "RESIDENT", "resident", "the memory that it takes now", FIELD(SIZE, resident) },
+	{ "KEPT", "kept", "why a file that nobody holds is kept; or inherited",
+	  TEXT(WORD, kept_text) },
+	{ "MOUNT", "mount", "a file's mount point", TEXT(TEXT, mount_text) },
+	{ "PATH", "path", "a file's whole path", TEXT(TEXT, path_text), .blank = deleted_text },
+	{ "DEVICE", "device", "a file's device, as major:minor", TEXT(WORD, device_text) },
+	{ "INODE", "inode", "a file's inode number", FIELD(NUMBER, inode) },
 };
 
 const struct column *find_column(const char *name)
@@ -154,6 +201,13 @@ const struct column *find_column(const char *name)
 	fail_usage("unknown column %s", quote(name).text);
 }
 
+void add_column(struct column_list *list, const struct column *column)
+{
+	if (list->count == COLUMNS_MAX)
+		fail("too many columns: the most is %d", COLUMNS_MAX);
+	list->columns[list->count++] = column;
+}
+
 void add_columns(struct column_list *list, const char *names)
 {
 	char *copy = must(strdup(names));
@@ -161,11 +215,8 @@ void add_columns(struct column_list *list, const char *names)
 
 	if (!name)
 		fail_usage("the list of columns is empty");
-	for (; name; name = strtok_r(NULL, ", ", &rest)) {
-		if (list->count == COLUMNS_MAX)
-			fail("too many columns: the most is %d", COLUMNS_MAX);
-		list->columns[list->count++] = find_column(name);
-	}
+	for (; name; name = strtok_r(NULL, ", ", &rest))
+		add_column(list, find_column(name));
 	free(copy);
 }
 

@@ -7,6 +7,8 @@
 #include <jansson.h>
 #include <stdbool.h>
 
+#include "input/mounts.h"
+
 #define COLUMNS_MAX 64
 
 enum column_type {
@@ -18,9 +20,9 @@ enum column_type {
 	COLUMN_WORD, /* text of the program's own, in which letter case means nothing */
 };
 
-/* Room for DMEMORY_INFO_PIDS holders. */
+/* Room for a path, which is the longest text. */
 struct cell {
-	char text[512];
+	char text[sizeof(struct place)];
 };
 
 /**
@@ -32,6 +34,7 @@ struct cell {
  * @offset: for a number, where it is in struct dmemory_heap_info
  * @size: for a number, its bytes there
  * @text: for text, gives it, perhaps in the cell
+ * @blank: gives what a table for people shows in place of empty text; may be NULL
  * @json: gives its JSON where that is no plain number or string
  */
 struct column {
@@ -42,6 +45,7 @@ struct column {
 	size_t offset;
 	size_t size;
 	const char *(*text)(const struct dmemory_heap_info *heap, struct cell *cell);
+	const char *(*blank)(const struct dmemory_heap_info *heap, struct cell *cell);
 	json_t *(*json)(const struct dmemory_heap_info *heap);
 };
 
@@ -64,7 +68,14 @@ struct column_list {
 const struct column *find_column(const char *name);
 
 /**
- * add_columns() - add to a choice, or fail
+ * add_column() - add to a choice, or fail
+ * @list: the choice
+ * @column: the column
+ */
+void add_column(struct column_list *list, const struct column *column);
+
+/**
+ * add_columns() - add_column(), by name
  * @list: the choice
  * @names: with commas between
  */

@@ -114,13 +114,19 @@ static struct filter *new_filter(enum filter_kind kind, struct filter *left, str
 	return filter;
 }
 
-/* A mistyped state would otherwise pass for "no such heaps". */
-static void check_state(const char *text)
+/* A mistyped word would otherwise pass for "no such heaps". */
+static void check_word(const struct filter *filter, const char *(*name_of)(u32 value), u32 count)
 {
-	for (u32 state = 0; state < STATE_COUNT; state++)
-		if (!strcasecmp(text, state_name(state)))
+	char words[256], *end = words;
+
+	for (u32 value = 0; value < count; value++) {
+		if (!strcasecmp(filter->text, name_of(value)))
 			return;
-	fail("STATE: %s is not %s", quote(text).text, find_column("STATE")->help);
+		if (end > words)
+			end = stpcpy(end, value + 1 < count ? ", " : " or ");
+		end = stpcpy(end, name_of(value));
+	}
+	fail("%s: %s is not %s", filter->column->name, quote(filter->text).text, words);
 }
 
 static void read_value(struct filter *filter)
@@ -138,7 +144,11 @@ static void read_value(struct filter *filter)
 	else if (column->type == COLUMN_MODE)
 		filter->number = parse_mode(filter->text, column->name);
 	else if (column == find_column("STATE"))
-		check_state(filter->text);
+		check_word(filter, state_name, STATE_COUNT);
+	else if (column == find_column("STORE"))
+		check_word(filter, store_name, STORE_COUNT);
+	else if (column == find_column("KEPT"))
+		check_word(filter, kept_name, KEPT_COUNT);
 }
 
 static struct filter *parse_comparison(struct parser *parser)

@@ -48,28 +48,36 @@ static size_t utf8_length(const char *text)
 	return 0;
 }
 
-static void set_bytes(json_t *object, const char *key, const char *text)
+char *as_utf8(const char *text)
 {
-	char *buffer = must(malloc(4 * strlen(text) + 1));
-	char *end = buffer;
-	char hex_key[64];
+	char *result = must(malloc(4 * strlen(text) + 1));
+	char *end = result;
 
-	for (const char *at = text; *at;) {
-		size_t length = utf8_length(at);
+	while (*text) {
+		size_t length = utf8_length(text);
 
 		if (length)
-			end = mempcpy(end, at, length);
+			end = mempcpy(end, text, length);
 		else
-			end += sprintf(end, "\\x%02x", (unsigned char)*at);
-		at += length ? length : 1;
+			end += sprintf(end, "\\x%02x", (unsigned char)*text);
+		text += length ? length : 1;
 	}
-	set_value(object, key, json_stringn(buffer, end - buffer));
+	*end = '\0';
+	return result;
+}
 
-	for (end = buffer; *text; text++)
+static void set_bytes(json_t *object, const char *key, const char *text)
+{
+	char *shown = as_utf8(text), *hex = must(malloc(2 * strlen(text) + 1));
+	char hex_key[64];
+
+	for (char *end = hex; *text; text++)
 		end += sprintf(end, "%02x", (unsigned char)*text);
 	snprintf(hex_key, sizeof(hex_key), "%s_hex", key);
-	set_value(object, hex_key, json_stringn(buffer, end - buffer));
-	free(buffer);
+	set_value(object, key, json_string(shown));
+	set_value(object, hex_key, json_string(hex));
+	free(shown);
+	free(hex);
 }
 
 void set_text(json_t *object, const char *key, const char *text)

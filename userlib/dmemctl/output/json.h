@@ -44,6 +44,14 @@ void set_number(json_t *object, const char *key, u64 number);
 void set_text(json_t *object, const char *key, const char *text);
 
 /**
+ * as_utf8() - make any bytes valid UTF-8
+ * @text: the bytes
+ *
+ * Return: a copy with \xNN for each bad byte, to be freed with free().
+ */
+char *as_utf8(const char *text);
+
+/**
  * add_array() - add an empty array
  * @object: where
  * @key: its name

@@ -10,7 +10,7 @@
 
 #define CONTINUATION '='
 
-static const char symbols[SLOT_KINDS + 1] = "#IOLX?.";
+static const char symbols[SLOT_KINDS + 1] = "#IOLXA?.";
 
 static void lay_heap(struct slot *slots, u32 total, const struct dmemory_heap_info *heap)
 {

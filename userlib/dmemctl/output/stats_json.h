@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 /**
- * stats_json() - describe the block, the parameters and LHGC
+ * stats_json() - describe the two stores, the parameters and LHGC
  * @stats: from read_stats()
  *
  * Return: a new object.

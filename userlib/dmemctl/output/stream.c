@@ -88,7 +88,8 @@ const char *color(const char *sequence)
 
 const char *state_color(u32 state)
 {
-	static const char *const colors[] = { COLOR_GREEN, COLOR_YELLOW, COLOR_RED, COLOR_CYAN };
+	static const char *const colors[] = { COLOR_GREEN, COLOR_YELLOW,  COLOR_RED,
+					      COLOR_CYAN,  COLOR_MAGENTA, COLOR_RED };
 
 	return state < ARRAY_SIZE(colors) ? colors[state] : COLOR_MAGENTA;
 }

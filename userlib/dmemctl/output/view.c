@@ -5,11 +5,40 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/array.h"
 #include "base/fail.h"
+#include "base/words.h"
+#include "input/holders.h"
 #include "output/json.h"
 #include "output/stream.h"
 
-#define USUAL_COLUMNS "SOURCE,NAME,OWNER,HOLDERS,CAPACITY,USED,AGE,IDLE,STATE"
+/* What a list may have in it. */
+#define BLOCK (1U << STORE_BLOCK)
+#define ELASTIC (1U << STORE_ELASTIC)
+#define FILES (1U << STORE_FILE)
+#define KEPT (1U << STORE_COUNT)
+#define ANY (BLOCK | ELASTIC | FILES)
+
+/* Each is shown if the list has a heap that it says something about. */
+static const struct {
+	const char *name;
+	unsigned int about;
+} usual_columns[] = {
+	{ "SOURCE", ANY },
+	{ "NAME", BLOCK | ELASTIC },
+	{ "PATH", FILES },
+	{ "OWNER", ANY },
+	{ "CREATOR", FILES },
+	{ "HOLDERS", ANY },
+	{ "STORE", ELASTIC },
+	{ "CAPACITY", ANY },
+	{ "USED", BLOCK | ELASTIC },
+	{ "RESIDENT", ELASTIC | FILES },
+	{ "AGE", ANY },
+	{ "IDLE", BLOCK | ELASTIC },
+	{ "STATE", ANY },
+	{ "KEPT", KEPT },
+};
 
 struct sort_key {
 	const struct dmemory_heap_info *heap;
@@ -21,11 +50,17 @@ void view_option(struct view *view, int letter, const char *argument)
 {
 	switch (letter) {
 	case 'o':
-		if (*argument != '+')
-			view->columns.count = 0;
-		else if (!view->columns.count)
-			add_columns(&view->columns, USUAL_COLUMNS);
-		add_columns(&view->columns, argument + (*argument == '+'));
+		if (*argument != '+') {
+			view->chosen.count = 0;
+			view->with_usual = false;
+		} else if (!view->chosen.count) {
+			view->with_usual = true;
+		}
+		add_columns(&view->chosen, argument + (*argument == '+'));
+		break;
+	case 'O':
+		view->chosen = all_columns();
+		view->with_usual = false;
 		break;
 	case 'Q':
 		view->filter = filter_add(view->filter, argument);
@@ -46,12 +81,53 @@ void view_finish(struct view *view)
 {
 	if (!view->sort)
 		view->sort = find_column("ID");
-	if (view->columns.count)
+	view->for_script |= json_wanted;
+	if (view->chosen.count)
 		return;
 	if (json_wanted)
-		view->columns = all_columns();
+		view->chosen = all_columns();
 	else
-		add_columns(&view->columns, USUAL_COLUMNS);
+		view->with_usual = true;
+}
+
+static unsigned int contents_of(const struct heap_list *list)
+{
+	unsigned int contents = list->count ? 0 : BLOCK;
+
+	for (size_t i = 0; i < list->count; i++) {
+		contents |= 1U << store_of(list->heaps[i].stat.flags);
+		if (why_kept(&list->heaps[i]))
+			contents |= KEPT;
+	}
+	return contents;
+}
+
+static bool is_chosen(const struct view *view, const struct column *column)
+{
+	for (size_t i = 0; i < view->chosen.count; i++)
+		if (view->chosen.columns[i] == column)
+			return true;
+	return false;
+}
+
+static void add_usual_columns(struct view *view, unsigned int contents)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(usual_columns); i++) {
+		const struct column *column = find_column(usual_columns[i].name);
+		unsigned int about = usual_columns[i].about;
+
+		if (about & contents && (about & BLOCK || !is_chosen(view, column)))
+			add_column(&view->columns, column);
+	}
+}
+
+static void settle_columns(struct view *view, const struct heap_list *list)
+{
+	view->columns.count = 0;
+	if (view->with_usual)
+		add_usual_columns(view, view->for_script ? BLOCK : contents_of(list));
+	for (size_t i = 0; i < view->chosen.count; i++)
+		add_column(&view->columns, view->chosen.columns[i]);
 }
 
 static int compare_keys(const void *left, const void *right, void *descending)
@@ -77,7 +153,7 @@ static struct sort_key sort_key(const struct column *column, const struct dmemor
 	return key;
 }
 
-struct heap_list view_arrange(const struct view *view, const struct heap_list *list)
+struct heap_list view_arrange(struct view *view, const struct heap_list *list)
 {
 	struct sort_key *keys = must(calloc(list->count + 1, sizeof(*keys)));
 	bool descending = view->descending;
@@ -93,6 +169,7 @@ struct heap_list view_arrange(const struct view *view, const struct heap_list *l
 		free(keys[i].text);
 	}
 	free(keys);
+	settle_columns(view, &arranged);
 	return arranged;
 }
 
@@ -104,8 +181,13 @@ static void add_row(const struct view *view, const struct dmemory_heap_info *hea
 	const char *texts[COLUMNS_MAX];
 	struct libscols_line *row;
 
-	for (size_t i = 0; i < list->count; i++)
-		texts[i] = column_text(list->columns[i], heap, view->exact, &cells[i]);
+	for (size_t i = 0; i < list->count; i++) {
+		const struct column *column = list->columns[i];
+
+		texts[i] = column_text(column, heap, view->exact, &cells[i]);
+		if (!*texts[i] && column->blank && !view->for_script)
+			texts[i] = column->blank(heap, &cells[i]);
+	}
 	row = table_row(table, texts);
 	for (size_t i = 0; i < list->count; i++)
 		if (list->columns[i] == state)

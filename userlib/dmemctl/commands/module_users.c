@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: MIT
+/* What keeps the module loaded. */
+#include "commands/module_users.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/sysmacros.h>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "input/id_lookup.h"
+#include "input/mounts.h"
+#include "input/uses.h"
+
+struct search {
+	dev_t device; /* of DMEMORY_DEVICE */
+	pid_t pid; /* the process at hand, or the last one named */
+	u64 named;
+	dev_t *mounted; /* the file systems found so far */
+	size_t mounted_count;
+};
+
+static bool is_mounted(const struct search *search, dev_t device)
+{
+	for (size_t i = 0; i < search->mounted_count; i++)
+		if (search->mounted[i] == device)
+			return true;
+	return false;
+}
+
+/* Returns whether it is new. */
+static bool add_mounted(struct search *search, dev_t device)
+{
+	if (is_mounted(search, device))
+		return false;
+	search->mounted =
+		must(reallocarray(search->mounted, search->mounted_count + 1, sizeof(device)));
+	search->mounted[search->mounted_count++] = device;
+	return true;
+}
+
+static void print_process(pid_t pid)
+{
+	const char *command = process_name(pid);
+	struct stat process;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d", pid);
+	fprintf(stderr, "pid %d (%s, user %s)", pid, escape(command ? command : "?").text,
+		escape(stat(path, &process) ? "?" : user_name(process.st_uid)).text);
+}
+
+/* Other namespaces mostly repeat the caller's mounts, so only what is new there is named. */
+static void name_mount(const struct mount *mount, void *context)
+{
+	struct search *search = context;
+
+	if (!add_mounted(search, mount->device) && search->pid)
+		return;
+	fprintf(stderr, "  it is mounted on %s", escape(mount->point).text);
+	if (search->pid) {
+		fputs(" in the mount namespace of ", stderr);
+		print_process(search->pid);
+	}
+	fputc('\n', stderr);
+}
+
+static void name_mounts(pid_t pid, void *context)
+{
+	struct search *search = context;
+
+	search->pid = pid;
+	walk_mounts(pid, name_mount, search);
+}
+
+/* Returns NULL if the use has nothing to do with the module. */
+static const char *describe(const struct search *search, const struct use *use)
+{
+	if (use->kind == USE_DEVICE)
+		return use->device == search->device ? "has " DMEMORY_DEVICE " open" : NULL;
+	if (use->kind == USE_WATCH)
+		return "watches heaps";
+	if (!use->device)
+		return use->kind == USE_MAPPING ? "has a heap mapped" :
+						  "has a descriptor of a heap";
+	if (!is_mounted(search, use->device))
+		return NULL;
+	return use->kind == USE_MAPPING ? "has a file mapped" : "has a file open";
+}
+
+static void name_user(const struct use *use, void *context)
+{
+	struct search *search = context;
+	const char *how = describe(search, use);
+
+	if (!how || use->pid == search->pid)
+		return;
+	search->pid = use->pid;
+	search->named++;
+	fputs("  ", stderr);
+	print_process(use->pid);
+	fprintf(stderr, " %s\n", how);
+}
+
+/* After umount --lazy, only its files tell of a file system. */
+static void name_detached(struct search *search, const struct heap_list *list)
+{
+	for (size_t i = 0; i < list->count; i++) {
+		const struct dmemory_heap_info *heap = &list->heaps[i];
+		dev_t device = makedev(heap->device_major, heap->device_minor);
+
+		if (heap->stat.flags & DHEAP_STAT_FILE && device && add_mounted(search, device))
+			fprintf(stderr,
+				"  the mount with device %u:%u is detached or out of sight\n",
+				heap->device_major, heap->device_minor);
+	}
+}
+
+u64 name_module_users(const struct heap_list *list)
+{
+	struct search search = { 0 };
+	struct stat device;
+
+	if (!stat(DMEMORY_DEVICE, &device))
+		search.device = device.st_rdev;
+	name_mounts(0, &search);
+	walk_processes(name_mounts, &search);
+	name_detached(&search, list);
+	search.pid = 0;
+	walk_uses(name_user, &search);
+	free(search.mounted);
+	return search.named + search.mounted_count;
+}
