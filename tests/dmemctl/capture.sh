@@ -43,4 +43,19 @@ keep status.json 0 status --json
 keep top.ndjson 0 top --json --iterations 2 --delay 1ms
 keep metrics.json 0 metrics --json
 keep metrics.prom 0 metrics
+
+mount_on shm linger=0
+hold -f -C server shm/removed
+crash "$pid"
+succeeds collect
+echo text >"shm/$ODD"
+hold -e -F -c 8192 -w hello -s cam publisher
+crash "$pid"
+keep stores.json 0 list --json --filter 'STORE != block'
+keep stores-status.json 0 status --json
+keep stores-map.json 0 map --json
+keep stores-leaks.json 0 leaks --json
+keep history.json 0 history --json
+keep files.prom 0 metrics
+umount shm
 tar -cz -C reports . | base64

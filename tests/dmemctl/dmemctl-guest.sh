@@ -70,23 +70,26 @@ age_heaps() {
 	eventually none_match 'STATE == live && !NAME'
 }
 
-is_tracing() {
-	local switch
-	for switch in /sys/kernel/tracing/instances/dmemctl-"$1"-*/events/dmemory/enable; do
-		[ -e "$switch" ] && slurp "$switch" && [ "$text" = 1 ] && return
-	done
-	return 1
+is_watching() {
+	# shellcheck disable=SC2010 # Only the links' targets matter.
+	ls -l "/proc/$1/fd" 2>/dev/null | grep -q dmemory-watch
 }
 
-# follow ARGUMENT...: starts dmemctl events, and sets $follower.
-follow() {
-	dmemctl events "$@" >followed 2>complaints &
+# watch_with ARGUMENT...: starts dmemctl as $user, and sets $follower once it watches.
+watch_with() {
+	ran="dmemctl $*"
+	# shellcheck disable=SC2016
+	su "${user:-root}" -c 'exec dmemctl "$@"' -- dmemctl "$@" >followed 2>complaints &
 	follower=$!
 	echo $follower >>/tmp/background
-	eventually is_tracing $follower
+	eventually is_watching $follower
 }
 
-# follower_exits STATUS: and leaves no instance behind.
+follow() {
+	watch_with events "$@"
+}
+
+# follower_exits STATUS: and sets $out and $err.
 follower_exits() {
 	eventually has_ended "$follower"
 	wait "$follower"
@@ -95,7 +98,6 @@ follower_exits() {
 	out=$text
 	slurp complaints
 	err=$text
-	holds [ -z "$(ls /sys/kernel/tracing/instances)" ]
 }
 
 unloaded() {

@@ -68,6 +68,20 @@ json_of_leaks() {
 	holds cmp stdout "$reports/leaks.json"
 }
 
+json_of_the_other_stores() {
+	gives stores.json '.[0].heaps | map([.store, .mount, .resident, .kept])' \
+		'[["file","/tmp/shm",4096,"unmapped"],["elastic",null,4096,"inherited"]]'
+	gives stores.json '.[0].heaps[0] | [.name, .path_hex]' \
+		'[null,"2f746d702f73686d2f6122625c630a641b5b33316dc29bff"]'
+	gives stores-status.json '.[0] | [.block.heaps, .elastic.heaps, .elastic.files, .lhgc.abandoned]' \
+		'[2,1,1,1]'
+	gives stores-map.json '.[0].heaps | map(.source)' '["cache","last"]'
+	gives stores-leaks.json '.[0] | [.leaks, .suspects, .inherited[0].name, .files[0].kept]' \
+		'[0,1,"cam","unmapped"]'
+	gives history.json '.[0].taken[-1] | [.reason, .store, .name, .path]' \
+		'["abandoned","file",null,"/tmp/shm/removed"]'
+}
+
 json_of_events() {
 	gives events.ndjson 'map(.event)' \
 		'["close","create","orphan","collect","create","close","move","create"]'
@@ -86,11 +100,13 @@ snapshot_keeps_its_members() {
 
 metrics_pass_promtool() {
 	holds "$promtool" check metrics <"$reports/metrics.prom"
+	holds "$promtool" check metrics <"$reports/files.prom"
+	holds grep -qF 'path="/tmp/shm/a\"b\\x5cc\\x0ad' "$reports/files.prom"
 	gives metrics.json '[.[0].metrics[].samples[]] | length' \
 		"$(grep -c ^dm "$reports/metrics.prom")"
 	gives metrics.json '[.[0].metrics[].samples[].labels | keys[]] | unique' \
-		'["quantile","reason","state"]'
+		'["kept","quantile","reason","state","store"]'
 }
 
 run_cases dmemctl json_is_valid_ascii json_of_list json_of_the_block json_of_leaks json_of_events \
-	snapshot_keeps_its_members metrics_pass_promtool
+	json_of_the_other_stores snapshot_keeps_its_members metrics_pass_promtool

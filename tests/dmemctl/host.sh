@@ -49,6 +49,8 @@ bad_usage() {
 	fails "must be at least 1" top --iterations 0
 	fails "it has 256 bytes, and the most is 255" get "$(printf %256s '')"
 	fails "cannot be empty" put ''
+	fails "wait needs NAME" wait --gone
+	fails '--timeout: "soon" is not a time' wait name --timeout soon
 }
 
 bad_values() {
@@ -131,6 +133,14 @@ snapshots_as_editors_save_them() {
 	printed "$expected"
 }
 
+a_long_path_keeps_its_end() {
+	local folders
+	folders=$(printf '/folder%.0s' {1..100})
+	sed "3s|^{|{\"store\":\"file\",\"path\":\"$folders/last\",|" "$after" >changed
+	exits 1 leaks "$before" changed
+	shows " ...${folders: -247}/last root "
+}
+
 # refused SCRIPT TEXT: the snapshot, after sed's SCRIPT, is refused with TEXT.
 refused() {
 	sed "$1" "$after" >damaged
@@ -150,6 +160,8 @@ damaged_snapshots_name_the_line() {
 	refused '2s/"cache"/"12345678901234567890123456789012"/' \
 		'line 2: "source" is longer than 31'
 	refused '3s/"name_hex":"6/"name_hex":"/' 'line 3: "name_hex" must be'
+	refused '2s/^{/{"store":"disk",/' 'line 2: "disk" is no store'
+	refused '2s/^{/{"path":7,/' 'line 2: "path" must be a string'
 	refused 2p "line 3: heap "
 	refused 3p "line 4: more than the 2 heaps"
 	refused 3d "line 3: the file ends after 1 of 2 heaps"
@@ -192,6 +204,7 @@ completion() {
 	offers "idle_scans= idle_policy=" load idle
 	offers "first best worst" load fit =
 	offers "elastic_max_mb=" load el
+	offers "--gone" wait --g
 	offers "root" put --group roo
 	offers "" put --mode ''
 	offers "" frob ''
@@ -200,4 +213,4 @@ completion() {
 run_cases dmemctl help_and_manual_cover_everything bad_usage bad_values bad_filters \
 	regular_expressions_have_limits text_stays_text version_1_snapshots_read \
 	snapshots_as_editors_save_them damaged_snapshots_name_the_line no_memory_is_not_damage \
-	completion
+	a_long_path_keeps_its_end completion

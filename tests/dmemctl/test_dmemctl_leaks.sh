@@ -1,7 +1,7 @@
 #!/bin/sh
 # SPDX-License-Identifier: MIT
 # shellcheck shell=dash disable=SC2317
-# dmemctl snapshot, leaks and events.
+# dmemctl snapshot and leaks.
 # shellcheck source=tests/dmemctl/dmemctl-guest.sh
 . /bin/dmemctl-guest.sh
 
@@ -78,56 +78,5 @@ leaks_across_a_reload() {
 	says "loaded again in between"
 }
 
-events_of_each_kind() {
-	local closed
-	start_module
-	follow --count 7
-	holds grep -qx 0 /sys/kernel/tracing/events/dmemory/enable
-	hold closed
-	closed=$pid
-	hold -C "x${NL}y" "$ODD"
-	crash "$pid"
-	user=alice hold moved
-	finish "$closed"
-	succeeds compact
-	follower_exits 0
-	shows "${NL}??:??:??.?????? create  source=\"closed\" slot=0 capacity=256K owner=root id=" \
-		"close   source=\"closed\" slot=0" \
-		'move    source="moved" from=2 slot=0 * owner=alice'
-	shows_text "orphan  source=$ODD_QUOTED slot=1"
-	shows_text "collect source=$ODD_QUOTED reason=orphan slot=1"
-	holds [ -z "$err" ]
-}
-
-events_owns_up_to_losses() {
-	start_module
-	follow
-	echo 4 >"$(echo /sys/kernel/tracing/instances/*)/buffer_size_kb"
-	kill -STOP $follower
-	for _ in 1 2 3; do
-		hold -n 60 flood
-		finish "$pid"
-	done
-	kill $follower
-	kill -CONT $follower
-	follower_exits 0
-	shows " lost    count=[1-9]" 'close   source="flood"'
-}
-
-events_cleans_up() {
-	start_module
-	user=alice fails "only root may" events
-	follow
-	crash $follower
-	wait $follower 2>/dev/null
-	succeeds events --timeout 1ms
-	holds [ -z "$(ls /sys/kernel/tracing/instances)" ]
-	follow
-	holds rmmod dmemory
-	follower_exits 2
-	says "was unloaded"
-	fails "not loaded" events
-}
-
 run_cases dmemctl leaks_by_source a_clean_run_leaks_nothing a_run_that_leaks \
-	leaks_across_a_reload events_of_each_kind events_owns_up_to_losses events_cleans_up
+	leaks_across_a_reload

@@ -55,6 +55,7 @@ _dmemctl() {
 		;;
 	*,-L | *,--color) _dmemctl_offer "$current" < <(printf '%s\n' auto always never) ;;
 	put,-l | *,--linger) _dmemctl_offer "$current" < <(printf '%s\n' forever 30s 5min 1h) ;;
+	events,-t | wait,-t | *,--timeout) _dmemctl_offer "$current" < <(printf '%s\n' 30s 5min 1h) ;;
 	put,-g | put,--group) _dmemctl_offer "$current" < <(compgen -g) ;;
 	load,fit) _dmemctl_offer "$current" < <(printf '%s\n' first best worst) ;;
 	load,idle_policy) _dmemctl_offer "$current" < <(printf '%s\n' pressure always never) ;;

@@ -34,6 +34,7 @@ static const struct command *const commands[] = {
 	&put_command,
 	&get_command,
 	&rm_command,
+	&wait_command,
 	&arena_command,
 	/* leaks and LHGC */
 	&snapshot_command,
@@ -59,8 +60,8 @@ static void print_help(void)
 	     " dmemctl load size_mb=64\n"
 	     " echo hello | dmemctl put greeting --linger 5min\n"
 	     " dmemctl list --sort used\n"
-	     "\nThe exit status is 0 on success, 1 if leaks found a leak, and 2 on any error.\n"
-	     "See dmemctl(1) for more.");
+	     "\nThe exit status is 0 on success, 1 if leaks found a leak or wait timed out,\n"
+	     "and 2 on any error. See dmemctl(1) for more.");
 }
 
 static const struct command *find_command(const char *name)

@@ -7,6 +7,7 @@
 #include <stdarg.h>
 
 #define EXIT_LEAK 1
+#define EXIT_TIMEOUT 1
 #define EXIT_TROUBLE 2
 
 /* If set, called before each message, so that it does not land on a screen about to vanish. */

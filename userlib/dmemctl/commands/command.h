@@ -44,9 +44,9 @@ struct command {
 };
 
 extern const struct command load_command, unload_command, status_command, list_command, map_command,
-	top_command, put_command, get_command, rm_command, arena_command, snapshot_command,
-	leaks_command, history_command, collect_command, compact_command, metrics_command,
-	events_command;
+	top_command, put_command, get_command, rm_command, wait_command, arena_command,
+	snapshot_command, leaks_command, history_command, collect_command, compact_command,
+	metrics_command, events_command;
 
 /**
  * run_command() - run a command
