@@ -184,7 +184,7 @@ static struct findings report_now(void)
 	} else {
 		print_kept("Files that nobody holds:",
 			   "SOURCE,PATH,OWNER,CREATOR,CAPACITY,RESIDENT,AGE,STATE,KEPT", &files);
-		print_kept("Suspects, which are as they should be if a daemon holds them:",
+		print_kept("Suspects (normal if the holder is a daemon that forked):",
 			   "SOURCE,NAME,OWNER,CREATOR,HOLDERS,CAPACITY,AGE,KEPT", &suspects);
 		print_groups(groups, count);
 	}

@@ -48,15 +48,17 @@ static bool wait_for_name(const char *name, const struct deadline *deadline)
 /* UNNAMED may be the first half of a replacement, so only a new watch's silence is proof. */
 static bool wait_until_gone(const char *name, const struct deadline *deadline)
 {
-	for (;;) {
+	for (bool in_time = true;;) {
 		int fd = start_watch(name, 0);
 		dh_heap_event_t event;
 
 		if (!next_event(fd, &event))
 			return true;
-		while (event.kind != DHEAP_EVENT_UNNAMED && event.kind != DHEAP_EVENT_OVERFLOW)
-			if (!await_event(fd, deadline, &event))
-				return false;
+		if (!in_time)
+			return false;
+		while (in_time && event.kind != DHEAP_EVENT_UNNAMED &&
+		       event.kind != DHEAP_EVENT_OVERFLOW)
+			in_time = await_event(fd, deadline, &event);
 		close(fd);
 	}
 }
