@@ -200,7 +200,7 @@ completion() {
 	offers "collect compact" co
 	offers "--reverse --raw" list --r
 	offers "NAME,HOLDERS NAME,HOLDS" list -o NAME,ho
-	offers "+MODE" top --output = +mo
+	offers "+MODE +MOUNT" top --output = +mo
 	offers "idle_scans= idle_policy=" load idle
 	offers "first best worst" load fit =
 	offers "elastic_max_mb=" load el

@@ -99,9 +99,9 @@ wait_until_a_name_is_gone() {
 	succeeds rm cam
 	follower_exits 0
 
-	# The end of a linger time is seen although LHGC does not scan.
-	succeeds put brief --linger 1s
-	succeeds wait brief --gone --timeout 2min
+	echo 50 >$PARAMETERS/scan_ms
+	succeeds put brief --linger 300ms
+	succeeds wait brief --gone
 }
 
 run_cases dmemctl events_and_tracepoints_of_each_kind events_needs_no_root \
