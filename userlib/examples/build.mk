@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-EXAMPLES := $(addprefix $(BUILD)/,tour cache frames)
+EXAMPLES := $(addprefix $(BUILD)/,tour cache frames render)
 
 userlib: $(EXAMPLES)
 
