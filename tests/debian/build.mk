@@ -4,3 +4,22 @@
 DEBIAN_PACKAGES := mmdebstrap e2fsprogs
 FULL_PACKAGES += $(DEBIAN_PACKAGES)
 DEBIAN_BOOT = tests/debian/boot.sh -k $(KERNEL) -m $(GUEST_MIB)
+
+PROGRAMS ?= postgres cpython stress containers kills
+SIDES ?= tmpfs dmemory
+DEBIAN_RIG := tests/install/rig.sh tests/debian/side.sh tests/debian/segment.py
+
+.PHONY: check-debian check-systemd
+
+check-debian:
+	@$(PREPARE) $(GUEST_MODULE)
+	@SIDES='$(SIDES)' PROGRAMS='$(PROGRAMS)' SETTINGS='SCALE=$(SCALE) SEED=$(or $(SEED),1)' \
+		tests/debian/compare.sh $(BUILD)/debian/$(KERNEL) $(DEBIAN_BOOT) -t 7200 -- \
+		$(GUEST_MODULE) $(DEBIAN_RIG) tests/debian/programs/*
+
+check-systemd:
+	@$(PREPARE) $(GUEST_MODULE)
+	@$(DEBIAN_BOOT) -s 3 systemd.sh $(GUEST_MODULE) $(DEBIAN_RIG) tests/debian/systemd.sh \
+		debian/system/dmemory-shm.service
+
+FULL_STAGES += check-debian,SCALE=full check-systemd
