@@ -3,6 +3,7 @@
 #include <semaphore.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
+#include <sys/uio.h>
 
 #include "files.h"
 
@@ -134,6 +135,49 @@ TEST(a_cut_through_a_huge_page_leaves_no_old_byte_and_no_mapping_past_the_end)
 	assert_int_equal(pread(fd, &first, 1, 0), 1);
 	assert_int_equal(first, 0xff);
 	assert_ptr_equal(memchr(bytes + 1, 0xff, MIB), bytes + 1 + 5 * PAGE);
+}
+
+TEST(a_cut_through_a_huge_page_that_a_pipe_refers_to_leaves_no_old_byte)
+{
+	const size_t cut = MIB + 100;
+	int fd, pipe_ends[2];
+	u8 *bytes;
+
+	mount_shm("");
+	fd = create_file("file", 4 * MIB);
+	bytes = memset(map_file(fd, 4 * MIB), 0xff, 4 * MIB);
+	assert_done(pipe(pipe_ends));
+	assert_int_equal(vmsplice(pipe_ends[1], &(struct iovec){ bytes, PAGE }, 1, 0), PAGE);
+	assert_done(ftruncate(fd, cut));
+	assert_done(close(pipe_ends[0]));
+	assert_done(close(pipe_ends[1]));
+
+	/* The page could not be split, and still reaches past the end when these try again. */
+	assert_int_equal(bytes[0], 0xff);
+	assert_done(madvise(bytes, PAGE, MADV_PAGEOUT));
+	assert_done(punch(fd, PAGE, PAGE));
+	assert_done(ftruncate(fd, 4 * MIB));
+	assert_int_equal(bytes[0], 0xff);
+	assert_int_equal(bytes[cut - 1], 0xff);
+	assert_null(memchr(bytes + PAGE, 0xff, PAGE));
+	assert_null(memchr(bytes + cut, 0xff, 4 * MIB - cut));
+}
+
+TEST(an_append_that_a_bad_buffer_cuts_short_keeps_only_what_it_wrote)
+{
+	const size_t good = MIB + PAGE;
+	u8 *buffer = memset(shared_memory(4 * MIB), 0xff, good);
+	int fd;
+
+	mount_shm("size=8m");
+	assert_done(mprotect(buffer + good, 4 * MIB - good, PROT_NONE));
+	fd = create_file("file", 0);
+	assert_int_equal(write(fd, buffer, 4 * MIB), good);
+	assert_int_equal(stat_file("file").st_size, good);
+	assert_int_equal(bytes_used(SHM), good);
+	assert_done(ftruncate(fd, 4 * MIB));
+	assert_int_equal(memcmp(map_file(fd, good), buffer, good), 0);
+	assert_null(memchr(map_file(fd, 4 * MIB) + good, 0xff, 4 * MIB - good));
 }
 
 TEST(dropping_caches_and_compacting_lose_no_name_and_no_byte)
