@@ -10,31 +10,7 @@
 #include <linux/fs.h>
 #include <linux/uio.h>
 
-struct dm_pages;
-
-/**
- * struct dm_pages_meter - for pages that are not reserved beforehand
- * @charge: before pages are added; may refuse with -ENOSPC. Called without locks.
- * @settle: after that, whether they then were added or not
- */
-struct dm_pages_meter {
-	int (*charge)(struct dm_pages *pages, unsigned long count);
-	void (*settle)(struct dm_pages *pages, unsigned long count);
-};
-
-/**
- * struct dm_pages - an inode's pages. Only a write or a commit adds any past its i_size.
- * @mapping: constant
- * @meter: NULL if they are reserved. Changes only while the inode is empty.
- * @small: no large folios
- */
-struct dm_pages {
-	struct address_space *mapping;
-	const struct dm_pages_meter *meter;
-	bool small;
-};
-
-void dm_pages_init(struct dm_pages *pages, struct inode *inode);
+#include "elastic/folios.h"
 
 /*
  * These copy all of the iterator, or fail. A read also ends where the size has

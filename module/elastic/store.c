@@ -111,7 +111,7 @@ static int make_pages(struct elastic_heap *elastic, const struct dm_creation *cr
 	inode->i_mode = S_IFREG;
 	inode->i_flags = S_PRIVATE;
 	inode->i_size = creation->capacity;
-	dm_pages_init(&elastic->pages, inode);
+	dm_folios_init(&elastic->pages, inode);
 	elastic->pages.small = creation->flags & DHEAP_SMALL_PAGES;
 	elastic->commit = creation->flags & DHEAP_COMMIT;
 	err = elastic->commit ? dm_pages_commit(&elastic->pages, 0, creation->capacity) : 0;

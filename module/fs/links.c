@@ -31,7 +31,7 @@ void dm_links_list(struct dm_links *links)
 
 	spin_lock(&links->inode->i_lock);
 	for_each_alias(name, links->inode) {
-		/* A name that is hashed has its directory's reference, and so is not dying. */
+		/* A dentry is unhashed before it dies, so this one may be given a reference. */
 		spin_lock(&name->d_lock);
 		if (!d_unhashed(name) && links->count == DMEMORY_LINKS_MAX)
 			links->too_many = true;
@@ -130,6 +130,13 @@ bool dm_links_trylock_dirs(const struct dm_links *links, const struct inode *hel
 
 		if (dir && !inode_trylock(dir)) {
 			unlock_first(links, i, held);
+			return false;
+		}
+	}
+	/* unlink(2) unhashes a name only after it has unlocked the file, so one may have gone. */
+	for (u32 i = 0; i < links->count; i++) {
+		if (d_unhashed(links->names[i])) {
+			dm_links_unlock_dirs(links, held);
 			return false;
 		}
 	}

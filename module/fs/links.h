@@ -41,7 +41,10 @@ bool dm_links_in_use(const struct dm_links *links, const struct dentry *own);
 /* The path of its first name, as struct dmemory_heap_info describes it. */
 void dm_links_path(const struct dm_links *links, char path[DHEAP_NAME_MAX + 1]);
 
-/* Tries to lock the directory of each name, but for @held, which the caller has locked. */
+/*
+ * Tries to lock the directory of each name, but for @held, which the caller has locked.
+ * Fails too if a name has gone since it was listed.
+ */
 bool dm_links_trylock_dirs(const struct dm_links *links, const struct inode *held);
 
 /* Removes each name, under the file's and the directories' locks. */

@@ -31,7 +31,6 @@ enum dm_creator {
  * @group: the creator's process group when it was last seen, or NULL
  * @synced: somebody wants the file to last
  * @abandoned_at: when a scan first found it abandoned, in jiffies; or 0
- * @suspect: in the list of rule.c, while it is not open and its creator has mapped it
  * @header: what heap->header points to
  */
 struct dm_file {
@@ -49,7 +48,6 @@ struct dm_file {
 	struct task_struct *task;
 	struct pid *group;
 	u64 abandoned_at;
-	struct list_head suspect;
 	u64 header[DM_HEADER_SIZE / sizeof(u64)];
 };
 

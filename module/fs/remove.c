@@ -237,32 +237,52 @@ bool dm_remove_for_restart(struct dentry *name)
 	struct removal removal = { A_RESTART, name->d_sb, dir, name };
 	struct dm_file *file = dm_file_of(d_inode(name));
 
-	/* The old file must not go for a create that is then refused. */
+	/* The old file must not go for a caller who may not make a new one. */
 	return may_be_abandoned(file) &&
 	       !inode_permission(DM_NO_IDMAP, dir, MAY_WRITE | MAY_EXEC) &&
 	       remove_patiently(file, &removal);
 }
 
+static bool may_help_locked(struct dm_shortage *shortage, const struct dm_heap *heap)
+{
+	const struct dm_file *file = dm_file_of_heap(heap);
+
+	return heap->store->stat_flags & DHEAP_STAT_FILE &&
+	       dm_rule_check_locked(file) == DM_ABANDONED && shortage->helps(shortage, file);
+}
+
 bool dm_remove_for_room(struct dm_shortage *shortage)
 {
 	struct removal removal = { FOR_ROOM, shortage->sb, shortage->held };
-	struct dm_file *file;
+	unsigned int steps = 0;
+	struct dm_heap *heap;
 	bool over;
-	u32 left;
+	u64 last;
 
 	dm_lock();
-	left = dm_rule_suspects_locked();
-	while (!(over = shortage->is_over(shortage)) && left-- && !fatal_signal_pending(current) &&
-	       (file = dm_rule_next_suspect_locked())) {
-		bool helps = shortage->helps(shortage, file);
+	last = dm_last_id;
+	over = shortage->is_over(shortage);
+	heap = over ? NULL : dm_heap_after_locked(0);
+	while (!over && heap && heap->id <= last && !fatal_signal_pending(current)) {
+		u64 id = heap->id;
 
+		if (!may_help_locked(shortage, heap)) {
+			heap = dm_heap_next_or_relock(heap, &steps);
+			continue;
+		}
+		/* Others may have made room while the lock was let go. */
+		over = shortage->is_over(shortage);
+		if (over)
+			break;
+		dm_heap_get(heap);
 		dm_unlock();
-		if (helps)
-			remove_patiently(file, &removal);
-		dm_heap_put(&file->heap);
+		remove_patiently(dm_file_of_heap(heap), &removal);
+		dm_heap_put(heap);
 		cond_resched();
 		dm_lock();
+		heap = dm_heap_after_locked(id);
 	}
+	over = over || shortage->is_over(shortage);
 	dm_unlock();
 	return over;
 }

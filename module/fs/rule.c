@@ -11,41 +11,6 @@
 #include "core/state.h"
 #include "fs/rule.h"
 
-/* Under dm_lock(). */
-static LIST_HEAD(suspects);
-static u32 suspect_count;
-
-static void set_suspect_locked(struct dm_file *file, bool suspect)
-{
-	if (suspect == !list_empty(&file->suspect))
-		return;
-	if (suspect) {
-		list_add_tail(&file->suspect, &suspects);
-		suspect_count++;
-	} else {
-		list_del_init(&file->suspect);
-		suspect_count--;
-	}
-}
-
-struct dm_file *dm_rule_next_suspect_locked(void)
-{
-	struct dm_file *file = list_first_entry_or_null(&suspects, struct dm_file, suspect);
-
-	dm_assert_locked();
-	if (file) {
-		list_move_tail(&file->suspect, &suspects);
-		dm_heap_get(&file->heap);
-	}
-	return file;
-}
-
-u32 dm_rule_suspects_locked(void)
-{
-	dm_assert_locked();
-	return suspect_count;
-}
-
 /* The reference to a task keeps its signal_struct, which says how the process ended. */
 static enum dm_creator creator_now_locked(const struct dm_file *file)
 {
@@ -56,7 +21,7 @@ static enum dm_creator creator_now_locked(const struct dm_file *file)
 	signal = file->task->signal;
 	if (atomic_read(&signal->live))
 		return DM_CREATOR_ALIVE;
-	/* The last thread's way down from there is a full barrier, after the code was set. */
+	/* Pairs with the decrement of that count in do_exit(), which comes after the code is set. */
 	smp_rmb();
 	return READ_ONCE(signal->group_exit_code) & 0x7f ? DM_CREATOR_KILLED : DM_CREATOR_EXITED;
 }
@@ -171,7 +136,6 @@ int dm_rule_open(struct dm_file *file, bool creating)
 		task = become_creator_locked(file);
 	if (!heap->holders++) {
 		dm_heap_change_locked(heap, DM_OPENED);
-		set_suspect_locked(file, false);
 		file->abandoned_at = 0;
 	}
 	dm_unlock();
@@ -186,7 +150,6 @@ void dm_rule_close(struct dm_file *file)
 	if (!--file->heap.holders) {
 		dm_heap_change_locked(&file->heap, DM_KEPT);
 		dm_heap_restart_ageing_locked(&file->heap);
-		set_suspect_locked(file, file->creator != DM_CREATOR_UNMAPPED && !file->synced);
 	}
 	dm_unlock();
 }
@@ -214,7 +177,6 @@ void dm_rule_forget(struct dm_file *file)
 	struct task_struct *task;
 
 	dm_lock();
-	set_suspect_locked(file, false);
 	task = set_creator_locked(file, DM_CREATOR_UNMAPPED);
 	put_pid(file->group);
 	file->group = NULL;

@@ -33,8 +33,4 @@ u32 dm_rule_check_locked(const struct dm_file *file);
 /* Whether the creator's process group has no living member. */
 bool dm_rule_group_is_empty_locked(const struct dm_file *file);
 
-/* The files that may be abandoned: takes the first, with a reference, and puts it last. */
-struct dm_file *dm_rule_next_suspect_locked(void);
-u32 dm_rule_suspects_locked(void);
-
 #endif

@@ -203,16 +203,18 @@ void dm_space_release(struct super_block *sb, u32 inodes, u64 pages)
 static int charge_pages(struct dm_pages *pages, unsigned long count)
 {
 	struct dm_file *file = container_of(pages, struct dm_file, pages);
-	bool fits;
+	int err = 0;
 
 	dm_lock();
-	fits = !lack_locked(file->mount, 0, file, due_locked(file) + count);
-	if (fits) {
+	if (lack_locked(file->mount, 0, file, due_locked(file) + count)) {
+		/* The last page may be going to another thread that wants the same one. */
+		err = file->coming ? -EAGAIN : -ENOSPC;
+	} else {
 		file->coming += count;
 		dm_space_settle_locked(file, file->promised);
 	}
 	dm_unlock();
-	return fits ? 0 : -ENOSPC;
+	return err;
 }
 
 static void settle_pages(struct dm_pages *pages, unsigned long count)
@@ -244,11 +246,11 @@ int dm_space_statfs(struct dentry *dentry, struct kstatfs *stat)
 	stat->f_namelen = NAME_MAX;
 	stat->f_fsid = u64_to_fsid(huge_encode_dev(dentry->d_sb->s_dev));
 	dm_lock();
-	stat->f_bfree = pages_left_locked(mount, NULL);
-	stat->f_blocks = mount->options.pages ?: mount->pages + stat->f_bfree;
+	stat->f_bavail = pages_left_locked(mount, NULL);
+	stat->f_blocks = mount->options.pages ?: mount->pages + stat->f_bavail;
+	stat->f_bfree = stat->f_blocks - min(mount->pages, stat->f_blocks);
 	stat->f_files = mount->options.inodes;
 	stat->f_ffree = stat->f_files - min(mount->inodes, stat->f_files);
 	dm_unlock();
-	stat->f_bavail = stat->f_bfree;
 	return 0;
 }

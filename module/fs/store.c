@@ -42,8 +42,7 @@ static struct dm_file *allocate(struct inode *inode)
 	file = dm_file_of_heap(heap);
 	file->inode = inode;
 	file->mount = dm_mount_of(inode->i_sb);
-	INIT_LIST_HEAD(&file->suspect);
-	dm_pages_init(&file->pages, inode);
+	dm_folios_init(&file->pages, inode);
 	heap->gid = inode->i_gid;
 	heap->mode = inode->i_mode & S_IALLUGO;
 	/* It has a name of a kind, and so is never idle. */

@@ -57,6 +57,8 @@ static int fill_super(struct super_block *sb, struct fs_context *context)
 	sb->s_blocksize_bits = PAGE_SHIFT;
 	sb->s_time_gran = 1;
 	sb->s_flags |= SB_NOSEC;
+	/* overlayfs would call ->d_revalidate() for a create without locking the directory. */
+	sb->s_stack_depth = FILESYSTEM_MAX_STACK_DEPTH;
 	set_default_d_op(sb, &dm_dentry_ops);
 
 	root = dm_dir_make_root(sb);
