@@ -104,14 +104,20 @@ static int insert(struct vm_area_struct *vma, pgoff_t first, pgoff_t end)
 static vm_fault_t fault(struct vm_fault *fault)
 {
 	struct vm_area_struct *vma = fault->vma;
+	const struct dm_heap *heap = vma->vm_private_data;
 	pgoff_t window = round_down(fault->pgoff, WINDOW_PAGES);
-	pgoff_t end = min(vma->vm_pgoff + vma_pages(vma), pages_of(vma->vm_private_data));
+	pgoff_t end = min(vma->vm_pgoff + vma_pages(vma), pages_of(heap));
 	int err;
 
 	if (fault->pgoff >= end)
 		return VM_FAULT_SIGBUS;
 	err = insert(vma, max(window, vma->vm_pgoff), min(window + WINDOW_PAGES, end));
-	return err ? vmf_error(err) : VM_FAULT_NOPAGE;
+	if (err)
+		return vmf_error(err);
+	/* A marker in the page table makes insert() skip a page, which would then fault for ever. */
+	fault->page = dm_slot_data_pages(heap->position)[fault->pgoff];
+	get_page(fault->page);
+	return 0;
 }
 
 static const struct vm_operations_struct vm_ops = {

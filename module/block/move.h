@@ -4,13 +4,6 @@
 
 #include "block/block.h"
 
-/* Exported and DEAD heaps stay, as do those in the middle of a call or with a page in a pipe. */
-static inline bool dm_can_move_locked(const struct dm_heap *heap)
-{
-	return !dm_heap_is_gone_locked(heap) && !READ_ONCE(heap->inode) &&
-	       atomic_read(&heap->calls) < 2 * DM_CALLS_ONE;
-}
-
 /* How many slots from @to on a move of @heap takes that the heap does not have already. */
 static inline u32 dm_move_gain_locked(const struct dm_heap *heap, u32 to)
 {

@@ -18,7 +18,6 @@ enum stage {
 	WITH_CALLER,
 	QUEUED,
 	WITH_LHGC,
-	DONE,
 };
 
 /**
@@ -27,7 +26,7 @@ enum stage {
  * @link: in the list of all requests, of which the QUEUED are served in order
  * @stage: see above
  * @awaited: false if its create has left, so that LHGC is to end it
- * @result: once DONE
+ * @result: what LHGC made of it
  */
 struct request {
 	struct dm_search search;
@@ -64,11 +63,10 @@ static void end_request(struct request *request, bool keep_room)
 	dm_claim_trim(&search->claim, NULL);
 	kvfree(search->plan);
 	dm_lock();
-	if (!keep_room) {
+	if (!keep_room && search->charged)
 		dm_room_use_locked(search->owner, search->wanted);
-		if (!request->result)
-			dm_slots_vacate_locked(search->slot, search->wanted);
-	}
+	if (!keep_room && search->slot != DM_NO_SLOT)
+		dm_slots_vacate_locked(search->slot, search->wanted);
 	list_del(&request->link);
 	dm_unlock();
 	kfree(request);
@@ -123,7 +121,6 @@ static enum turn take_turn(struct arrival *arrival, struct request *request)
 		turn = TURN_FITS;
 	} else if (!earlier) {
 		list_add_tail(&request->link, &requests);
-		arrival->owner->room[DM_ACCOUNT_BLOCK] += arrival->slots;
 		turn = TURN_SEARCH;
 	} else if (arrival->nowait && earlier->stage != WITH_CALLER) {
 		turn = TURN_BUSY;
@@ -157,9 +154,9 @@ static bool is_done(struct request *request)
 	dm_lock();
 	if (request->stage == QUEUED && dm_search_take_free_run_locked(&request->search)) {
 		request->result = 0;
-		set_stage_locked(request, DONE);
+		set_stage_locked(request, WITH_CALLER);
 	}
-	done = request->stage == DONE;
+	done = request->stage == WITH_CALLER;
 	dm_unlock();
 	return done;
 }
@@ -172,7 +169,7 @@ static bool cancel(struct request *request)
 	dm_lock();
 	is_callers = request->stage != WITH_LHGC;
 	if (is_callers)
-		set_stage_locked(request, DONE);
+		set_stage_locked(request, WITH_CALLER);
 	request->awaited = false;
 	WRITE_ONCE(request->search.cancelled, true);
 	dm_unlock();
@@ -193,7 +190,6 @@ static int search(struct request *request, bool nowait, u32 *slot)
 
 	search->plan = dm_survey_alloc();
 	err = search->plan ? dm_search_run(search, false) : -ENOMEM;
-	request->result = err;
 	if (err == -EXDEV && nowait && !must_wait(search)) {
 		err = -EBUSY;
 		if (search->plans_to_move) {
@@ -201,14 +197,16 @@ static int search(struct request *request, bool nowait, u32 *slot)
 			queue(request, false);
 			return err;
 		}
-	} else if (err == -EXDEV) {
+	}
+	/* LHGC hands a search back only to wait for a wipe, and the search counts those. */
+	while (err == -EXDEV) {
 		queue(request, true);
 		if (wait_event_killable(progress, is_done(request))) {
 			if (cancel(request))
 				end_request(request, false);
 			return -EINTR;
 		}
-		err = request->result;
+		err = request->result == -EXDEV ? dm_search_run(search, false) : request->result;
 	}
 	*slot = search->slot;
 	end_request(request, !err);
@@ -228,6 +226,7 @@ int dm_room_make(struct dm_owner *owner, u32 slots, bool nowait, u32 *slot)
 		request->search.owner = owner;
 		request->search.wanted = slots;
 		request->search.may_take = true;
+		request->search.slot = DM_NO_SLOT;
 		wait_event_killable(progress, (turn = take_turn(&arrival, request)));
 		if (turn == TURN_SEARCH)
 			return search(request, nowait, slot);
@@ -269,13 +268,14 @@ bool dm_room_serve(void)
 	if (!request)
 		return false;
 	err = dm_search_run(&request->search, true);
-	/* Those who come next must not find more claimed than the run itself. */
-	dm_claim_trim(&request->search.claim, NULL);
+	/* Those who come next must not find more claimed than the search still needs. */
+	if (err != -EXDEV)
+		dm_claim_trim(&request->search.claim, NULL);
 
 	dm_lock();
 	dm_stats.compactions++;
 	request->result = err;
-	set_stage_locked(request, DONE);
+	set_stage_locked(request, WITH_CALLER);
 	awaited = request->awaited;
 	dm_unlock();
 	if (!awaited)

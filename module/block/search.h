@@ -8,15 +8,18 @@
 /**
  * struct dm_search - one create's search for room. One task works on it at a time.
  * @owner: of the new heap
- * @wanted: the new heap's slots. They count against @owner while the search lasts.
+ * @wanted: the new heap's slots
  * @plan: from dm_survey_alloc()
  * @claim: the slots that are kept for it
  * @taken: the slots of the idle heaps that it has taken
+ * @waits: how often it has waited for others' wipes
+ * @charged: @wanted counts against @owner, as it does from the first plan on
  * @may_take: whether it may take idle heaps
  * @cancelled: set by anybody, when the create has been killed
  * @plans_to_move: output: it has a plan, for which it needs LHGC
  * @plans_to_take: output: that plan also takes idle heaps
- * @slot: output: the start of the run, which is no longer free nor yet a heap's
+ * @slot: output: the start of the run, which is no longer free nor yet a heap's;
+ *	DM_NO_SLOT until then
  */
 struct dm_search {
 	struct dm_owner *owner;
@@ -24,6 +27,8 @@ struct dm_search {
 	struct dm_plan *plan;
 	struct dm_claim claim;
 	u32 taken;
+	u32 waits;
+	bool charged;
 	bool may_take;
 	bool cancelled;
 	bool plans_to_move;
@@ -42,8 +47,8 @@ bool dm_search_take_free_run_locked(struct dm_search *search);
 
 /*
  * Makes plans and carries them out until there is room. Returns 0, -ENOSPC,
- * -EDQUOT or -EINTR; or, unless @is_lhgc, -EXDEV if only LHGC can go on, since heaps
- * must move or are moving.
+ * -EDQUOT or -EINTR; or -EXDEV if the other side is to go on: LHGC if heaps must move
+ * or are moving, and the caller if a wipe is to be waited for.
  */
 int dm_search_run(struct dm_search *search, bool is_lhgc);
 

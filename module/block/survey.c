@@ -2,7 +2,6 @@
 /* The block as the planner sees it. */
 #include <linux/slab.h>
 
-#include "block/move.h"
 #include "block/survey.h"
 #include "core/pseudofs.h"
 
@@ -28,19 +27,24 @@ struct dm_plan *dm_survey_alloc(void)
 struct survey {
 	const struct dm_claim *claim;
 	const struct dm_owner *taker;
-	bool settled;
+	enum dm_unrest unrest;
 };
 
 static void describe_heap_locked(struct survey *survey, const struct dm_heap *heap,
 				 struct dm_piece *piece)
 {
+	int calls = atomic_read(&heap->calls);
+
 	piece->slots = heap->room;
 	piece->id = heap->id;
 	if (heap->inode || dm_claim_by_other_locked(survey->claim, piece->start, piece->slots)) {
 		piece->kind = DM_PIECE_FIXED;
-	} else if (!dm_can_move_locked(heap)) {
+	} else if (calls < DM_CALLS_ONE) {
 		piece->kind = DM_PIECE_FIXED;
-		survey->settled = false;
+		survey->unrest = DM_UNREST_WIPE;
+	} else if (calls >= 2 * DM_CALLS_ONE || dm_heap_is_gone_locked(heap)) {
+		piece->kind = DM_PIECE_FIXED;
+		survey->unrest = survey->unrest ?: DM_UNREST_CALL;
 	} else if (heap->owner == survey->taker && dm_heap_is_idle_locked(heap)) {
 		piece->kind = DM_PIECE_IDLE;
 		piece->idle_scans = heap->header->same_count;
@@ -63,9 +67,10 @@ static struct dm_piece describe_locked(struct survey *survey, u32 slot)
 	return piece;
 }
 
-bool dm_survey(struct dm_plan *plan, const struct dm_claim *claim, const struct dm_owner *taker)
+enum dm_unrest dm_survey(struct dm_plan *plan, const struct dm_claim *claim,
+			 const struct dm_owner *taker)
 {
-	struct survey survey = { .claim = claim, .taker = taker, .settled = true };
+	struct survey survey = { .claim = claim, .taker = taker };
 	unsigned int steps = 0;
 
 	plan->count = 0;
@@ -86,5 +91,5 @@ bool dm_survey(struct dm_plan *plan, const struct dm_claim *claim, const struct 
 		dm_relock_if_due(&steps);
 	}
 	dm_unlock();
-	return survey.settled;
+	return survey.unrest;
 }

@@ -30,7 +30,7 @@ void dm_collect_garbage(struct dm_heap *heap, struct dmemory_collect_report *rep
 	dm_lock();
 	take_orphan_locked(heap, report);
 	dm_unlock();
-	dm_reclaim(heap);
+	dm_reclaim(heap, false);
 }
 
 bool dm_collect_idle(struct dm_heap *heap, const struct dm_owner *owner,
@@ -59,7 +59,7 @@ bool dm_collect_idle(struct dm_heap *heap, const struct dm_owner *owner,
 		"LHGC took idle heap %llu \"%s\" of pid %d, uid %u, unused for %u scans\n",
 		heap->id, source, pid_nr(heap->creator), from_kuid(&init_user_ns, owner->uid),
 		scans);
-	dm_reclaim(heap);
+	dm_reclaim(heap, true);
 	return true;
 }
 
@@ -68,13 +68,13 @@ bool dm_collect_idle(struct dm_heap *heap, const struct dm_owner *owner,
  * be freed yet do not hide the rest. Others keep adding garbage, so the walk ends by
  * count.
  */
-bool dm_collect_until(struct dm_store *store, bool (*enough)(void *context), void *context)
+static bool go_through(struct dm_store *store, bool may_wait, bool (*enough)(void *context),
+		       void *context)
 {
 	struct dm_heap *heap;
 	bool done;
 	u32 left;
 
-	dm_heaps_expire();
 	dm_lock();
 	left = store->garbage_count;
 	while (!(done = enough(context)) && left-- && !fatal_signal_pending(current)) {
@@ -84,10 +84,30 @@ bool dm_collect_until(struct dm_store *store, bool (*enough)(void *context), voi
 		list_move_tail(&heap->garbage, &store->garbage);
 		take_orphan_locked(dm_heap_get(heap), NULL);
 		dm_unlock();
-		dm_reclaim_and_put(heap);
+		dm_reclaim(heap, may_wait);
+		dm_heap_put(heap);
 		cond_resched();
 		dm_lock();
 	}
 	dm_unlock();
 	return done;
+}
+
+/* The heaps that others are wiping come last, since those may be slow. */
+bool dm_collect_until(struct dm_store *store, bool (*enough)(void *context), void *context)
+{
+	dm_heaps_expire();
+	return go_through(store, false, enough, context) ||
+	       go_through(store, true, enough, context);
+}
+
+static bool never_enough(void *unused)
+{
+	return false;
+}
+
+void dm_collect_now(struct dm_store *store)
+{
+	dm_heaps_expire();
+	go_through(store, false, never_enough, NULL);
 }

@@ -15,10 +15,13 @@ bool dm_collect_idle(struct dm_heap *heap, const struct dm_owner *owner,
 		     struct dmemory_collect_report *report);
 
 /*
- * Goes once through the garbage of @store, oldest first, for a caller that needs
+ * Goes through the garbage of @store, oldest first, for a caller that needs
  * room. Calls @enough under dm_lock() before each heap and at the end, and stops as
  * soon as that returns true. Returns whether it did.
  */
 bool dm_collect_until(struct dm_store *store, bool (*enough)(void *context), void *context);
+
+/* Takes all of the garbage that can be had without waiting. */
+void dm_collect_now(struct dm_store *store);
 
 #endif

@@ -26,11 +26,18 @@ struct dm_event dm_event_of_locked(const struct dm_heap *heap, u32 kind)
 	return event;
 }
 
-/* Follows an attempt to queue an event, of which @queued is the result. */
-static void tell(struct dm_watch *watch, bool queued)
+/* Adds @event to the watch's queue by @add, or drops it. */
+static void tell(struct dm_watch *watch, const struct dm_event *event,
+		 bool (*add)(struct dm_queue *queue, const struct dm_event *event))
 {
-	if (!queued)
+	u32 length = watch->queue.length;
+	bool had_dropped = watch->dropped;
+
+	if (had_dropped || !add(&watch->queue, event))
 		dm_watch_drop_locked(watch);
+	/* A signal that merged is no news, so a watch that is never read is woken only so often. */
+	if (had_dropped || (length == watch->queue.length && !watch->dropped))
+		return;
 	/* A reader joins the wait queue before it looks, which it does under dm_lock(). */
 	if (waitqueue_active(&watch->readers))
 		wake_up_interruptible_poll(&watch->readers, EPOLLIN | EPOLLRDNORM);
@@ -67,7 +74,7 @@ static void post_to(struct dm_watch *watch, void *context)
 		add_cause(&with_cause, watch);
 		event = &with_cause;
 	}
-	tell(watch, !watch->dropped && dm_queue_append_locked(&watch->queue, event));
+	tell(watch, event, dm_queue_append_locked);
 }
 
 bool dm_event_post_locked(const struct dm_heap *heap, const struct dm_event *event)
@@ -126,20 +133,16 @@ static void change_for(struct dm_watch *watch, void *context)
 	struct access_change *change = context;
 	bool saw = change->before && dm_watch_sees(watch, change->before);
 	bool sees = change->after && dm_watch_sees(watch, change->after);
-	bool queued = !watch->dropped;
 
 	/* After this change the watch would pass the name by, so it reports it now. */
 	if (saw && owes(watch, change->event.name)) {
 		change->event.kind = DHEAP_EVENT_NAMED;
-		queued = dm_queue_prepend_locked(&watch->queue, &change->event);
-	} else if (saw == sees) {
-		return;
+		tell(watch, &change->event, dm_queue_prepend_locked);
 	}
-	if (queued && saw != sees) {
+	if (saw != sees) {
 		change->event.kind = sees ? DHEAP_EVENT_NAMED : DHEAP_EVENT_UNNAMED;
-		queued = dm_queue_append_locked(&watch->queue, &change->event);
+		tell(watch, &change->event, dm_queue_append_locked);
 	}
-	tell(watch, queued);
 }
 
 void dm_event_access_locked(struct dm_heap *heap, const struct dm_access *before,

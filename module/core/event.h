@@ -21,7 +21,7 @@ static inline void dm_event_locked(const struct dm_heap *heap, u32 kind)
 		dm_event_post_kind_locked(heap, kind);
 }
 
-/* HOLDER_GONE, once for a process however many holds and mappings it had. */
+/* HOLDER_GONE: once for all of a process's holds and mappings, unless others come between. */
 void dm_event_holder_gone_locked(struct dm_heap *heap, struct pid *pid);
 
 /*

@@ -35,11 +35,10 @@ u64 dm_linger_left_locked(const struct dm_name *name)
 	return left > 0 ? DIV_ROUND_UP_ULL(left, NSEC_PER_MSEC) : 0;
 }
 
-struct dm_name *dm_linger_over_locked(void)
+struct dm_name *dm_linger_first_locked(void)
 {
 	struct timerqueue_node *first = timerqueue_getnext(&deadlines);
-	struct dm_name *name = first ? container_of(first, struct dm_name, deadline) : NULL;
 
 	dm_assert_locked();
-	return name && !dm_linger_left_locked(name) ? name : NULL;
+	return first ? container_of(first, struct dm_name, deadline) : NULL;
 }

@@ -12,7 +12,7 @@ void dm_linger_stop_locked(struct dm_name *name);
 /* Milliseconds left, rounded up, or DHEAP_LINGER_FOREVER. */
 u64 dm_linger_left_locked(const struct dm_name *name);
 
-/* A name whose time is over, or NULL. */
-struct dm_name *dm_linger_over_locked(void);
+/* The name whose time ends first, or NULL. */
+struct dm_name *dm_linger_first_locked(void);
 
 #endif

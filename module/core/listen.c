@@ -92,6 +92,7 @@ struct dm_watch *dm_listen_start(const char *text, u32 flags)
 	watch->length = length;
 	memcpy(watch->text, text, length);
 
+	/* No name is to be reported whose time is over. */
 	dm_heaps_expire();
 	dm_lock();
 	err = dm_watch_add_locked(watch);
@@ -102,6 +103,8 @@ struct dm_watch *dm_listen_start(const char *text, u32 flags)
 		free_watch(watch);
 		return ERR_PTR(err);
 	}
+	/* Now that somebody listens, this sets the alarm for the next. */
+	dm_heaps_expire();
 	find_present(watch, NULL);
 	return watch;
 }
@@ -186,6 +189,9 @@ int dm_listen_read(struct dm_watch *watch, struct dh_heap_event *record)
 		find_present(watch, NULL);
 	if (!taken)
 		return -EBUSY;
+	/* The alarm is not kept set for a watch that has overflowed. */
+	if (event.kind == DHEAP_EVENT_OVERFLOW)
+		dm_heaps_expire();
 	fill(&event, record);
 	dm_event_put(&event);
 	return 0;

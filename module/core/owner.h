@@ -13,6 +13,7 @@
  * @room: what its heaps take in each account, DEAD ones included
  * @holds: holds that are charged to it
  * @watches: its watches
+ * @prefix_watches: those of them that are on a prefix
  * @events: the events that they have queued
  * @leaks: its orphans, idle heaps and abandoned files that LHGC took
  */
@@ -21,6 +22,7 @@ struct dm_owner {
 	unsigned long room[DM_ACCOUNTS];
 	unsigned long holds;
 	u32 watches;
+	u32 prefix_watches;
 	u32 events;
 	u64 leaks;
 };

@@ -6,14 +6,14 @@
 #include "core/state.h"
 
 /* No call is left, so the lock's holder is hashing, moving or reclaiming the heap. */
-static bool lock_data(struct dm_heap *heap)
+static bool lock_data(struct dm_heap *heap, bool may_wait)
 {
-	if (current->flags & PF_KTHREAD)
+	if (!may_wait || current->flags & PF_KTHREAD)
 		return down_write_trylock(&heap->data_lock);
 	return !down_write_killable(&heap->data_lock);
 }
 
-void dm_reclaim(struct dm_heap *heap)
+void dm_reclaim(struct dm_heap *heap, bool may_wait)
 {
 	if (atomic_read(&heap->calls) >= DM_CALLS_ONE) {
 		/* An inode holds the module, which a heap that only lingers must not. */
@@ -21,7 +21,7 @@ void dm_reclaim(struct dm_heap *heap)
 			dm_pseudofs_try_detach(heap);
 		return;
 	}
-	if (!heap->store->ops->release || !lock_data(heap))
+	if (!heap->store->ops->release || !lock_data(heap, may_wait))
 		return;
 	if (heap->header) {
 		dm_io_set_used(heap, 0);
@@ -35,12 +35,13 @@ void dm_reclaim_and_put(struct dm_heap *heap)
 {
 	if (!heap)
 		return;
-	dm_reclaim(heap);
+	dm_reclaim(heap, true);
 	dm_heap_put(heap);
 }
 
 void dm_reclaim_all(void)
 {
+	dm_heaps_stop_expiring();
 	for (;;) {
 		struct dm_heap *heap;
 

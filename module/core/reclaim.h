@@ -10,12 +10,12 @@
  * a heap that lives loses at most an inode that it does not need, and LHGC comes
  * back for what could not be done.
  *
- * If another task is doing the same it waits for that one, so that the room is
- * there when it returns. A kernel thread does not wait.
+ * With @may_wait it waits for another task that is doing the same, so that the room
+ * is there when it returns. A kernel thread never waits.
  */
-void dm_reclaim(struct dm_heap *heap);
+void dm_reclaim(struct dm_heap *heap, bool may_wait);
 
-/* The same, and then drops the caller's reference. Takes NULL too. */
+/* The same, waiting, and then drops the caller's reference. Takes NULL too. */
 void dm_reclaim_and_put(struct dm_heap *heap);
 
 /* Ends a call that dm_heap_enter() began. May sleep. */

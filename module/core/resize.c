@@ -27,11 +27,6 @@ static int resize(struct dm_heap *heap, u64 capacity)
 	return 0;
 }
 
-static bool never_enough(void *unused)
-{
-	return false;
-}
-
 int dm_resize(struct dm_heap *heap, u64 capacity)
 {
 	int err;
@@ -41,7 +36,7 @@ int dm_resize(struct dm_heap *heap, u64 capacity)
 	if (!capacity)
 		return -ERANGE;
 	/* The store cannot do this if it finds no room, since it would lock a second heap. */
-	dm_collect_until(heap->store, never_enough, NULL);
+	dm_collect_now(heap->store);
 	if (down_write_killable(&heap->data_lock))
 		return -EINTR;
 	err = resize(heap, capacity);

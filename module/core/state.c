@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A heap's life. */
+#include <linux/workqueue.h>
+
 #include "core/event.h"
 #include "core/history.h"
 #include "core/linger.h"
@@ -18,6 +20,35 @@ static const enum dm_heap_state state_after[] = {
 	[DM_COLLECTED_ABANDONED] = DM_HEAP_DEAD,
 	[DM_FREED] = DM_HEAP_FREED,
 };
+
+static void expire(struct work_struct *unused)
+{
+	dm_heaps_expire();
+}
+
+/* Calls notice a linger time's end by themselves. This is so that watches hear of it on time. */
+static DECLARE_DELAYED_WORK(alarm, expire);
+
+static void set_alarm_for(const struct dm_name *name)
+{
+	u64 left_ms = dm_linger_left_locked(name);
+
+	if (dm_watches_listening && left_ms != DHEAP_LINGER_FOREVER)
+		mod_delayed_work(system_freezable_wq, &alarm,
+				 msecs_to_jiffies(min_t(u64, left_ms, INT_MAX)));
+}
+
+void dm_heaps_stop_expiring(void)
+{
+	cancel_delayed_work_sync(&alarm);
+}
+
+static void start_linger(struct dm_name *name)
+{
+	dm_linger_start_locked(name);
+	if (dm_linger_first_locked() == name)
+		set_alarm_for(name);
+}
 
 /* The heap keeps the struct, so that the name's watchers can hear of its collection. */
 static void withdraw_name(struct dm_heap *heap)
@@ -101,7 +132,7 @@ void dm_heap_change_locked(struct dm_heap *heap, enum dm_change change)
 		if (from == DM_HEAP_LINGERING)
 			dm_linger_stop_locked(heap->name);
 		if (to == DM_HEAP_LINGERING)
-			dm_linger_start_locked(heap->name);
+			start_linger(heap->name);
 		else if (to >= DM_HEAP_ORPHAN)
 			withdraw_name(heap);
 	}
@@ -160,10 +191,12 @@ void dm_heaps_expire(void)
 	struct dm_name *name;
 
 	dm_lock();
-	while ((name = dm_linger_over_locked())) {
+	while ((name = dm_linger_first_locked()) && !dm_linger_left_locked(name)) {
 		dm_heap_change_locked(name->heap, DM_EXPIRED);
 		dm_relock_if_due(&steps);
 	}
+	if (name)
+		set_alarm_for(name);
 	dm_unlock();
 }
 

@@ -37,6 +37,9 @@ bool dm_heap_seize_idle_locked(struct dm_heap *heap);
 void dm_heap_expire_locked(struct dm_heap *heap);
 void dm_heaps_expire(void);
 
+/* For the unload. */
+void dm_heaps_stop_expiring(void);
+
 /* Gives @heap the caller's reference to @name, and that name. */
 void dm_heap_name_locked(struct dm_heap *heap, struct dm_name *name);
 

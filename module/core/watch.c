@@ -74,6 +74,7 @@ static bool is_past_limit(const struct dm_watch *watch)
 
 	return !dm_owner_is_root(user) &&
 	       (user->watches >= DMEMORY_WATCHES_MAX ||
+		(watch->prefix && user->prefix_watches >= DMEMORY_PREFIX_WATCHES_MAX) ||
 		count_alike(listening, watch) + count_alike(set_aside, watch) >=
 			DMEMORY_WATCHES_ALIKE_MAX);
 }
@@ -85,6 +86,7 @@ int dm_watch_add_locked(struct dm_watch *watch)
 	if (is_past_limit(watch))
 		return -EMFILE;
 	watch->queue.charged->watches++;
+	watch->queue.charged->prefix_watches += watch->prefix;
 	listen(watch);
 	return 0;
 }
@@ -106,14 +108,14 @@ void dm_watch_remove_locked(struct dm_watch *watch)
 {
 	dm_assert_locked();
 	watch->queue.charged->watches--;
+	watch->queue.charged->prefix_watches -= watch->prefix;
 	leave_table(watch);
 }
 
 void dm_watch_drop_locked(struct dm_watch *watch)
 {
 	dm_assert_locked();
-	watch->dropped++;
-	if (is_set_aside(watch)) {
+	if (!watch->dropped++ && is_set_aside(watch)) {
 		stop_listening(watch);
 		hlist_add_head(&watch->link, bucket(set_aside, watch->hash));
 	}

@@ -181,6 +181,9 @@ int dm_call_open(struct dm_holder *holder, unsigned int cmd, void __user *argp)
 		return err;
 	if (args._pad || (args.flags & ~(DHEAP_READ_ONLY | DHEAP_NO_INHERIT | DHEAP_ADOPT)))
 		return -EINVAL;
+	/* An open can end a linger time for good, so it must not fail after that. */
+	if (fault_in_writeable((char __user *)&to->handle, sizeof(to->handle)))
+		return -EFAULT;
 	err = dm_share_open(holder, name, args.flags, &args.handle);
 	return err ?: give_handle(holder, &to->handle, &args.handle);
 }

@@ -23,6 +23,7 @@
 
 #define DMEMORY_WATCHES_MAX 16384 /* of one user but root */
 #define DMEMORY_WATCHES_ALIKE_MAX 1024 /* of one such user on the same name or prefix */
+#define DMEMORY_PREFIX_WATCHES_MAX 1024 /* of one such user on any prefixes */
 #define DMEMORY_QUEUE_MAX 4096 /* unread events of one watch */
 #define DMEMORY_QUEUE_MIN 16 /* what each watch may queue, whatever its user's others have */
 #define DMEMORY_QUEUED_MAX 65536 /* beyond that, unread events of one user */
