@@ -4,6 +4,9 @@
 
 #include "rig.h"
 
+/* A test of a race shows nothing unless its second part comes while the first is under way. */
+#define assert_in_race(under_way) assert_true(under_way)
+
 TEST_WITH(pressure_takes_only_what_a_create_needs_longest_idle_first, QUICK)
 {
 	D_HEAP_POINTER heaps[SLOTS];
@@ -67,14 +70,51 @@ TEST_WITH(no_idle_heap_is_lost_on_the_wrong_side_of_a_fixed_one, "size_mb=4 " QU
 	assert_false(is_collected(heaps[0]));
 }
 
-TEST_WITH(idle_heaps_go_where_compaction_then_makes_room, "size_mb=4 " QUICK)
+TEST_WITH(the_longest_idle_heap_goes_if_a_move_can_use_its_slot, "size_mb=4 " QUICK)
 {
 	D_HEAP_POINTER heaps[15];
 
 	lay_out("iXiXip_", heaps);
 	create(SPAN(2));
 	assert_int_equal(stats_now().gc_idle, 1);
-	assert_false(is_collected(heaps[0]) || is_collected(heaps[2]));
+	assert_true(is_collected(heaps[0]));
+}
+
+TEST_WITH(no_idle_heap_is_taken_where_moves_would_do, "size_mb=4 " QUICK)
+{
+	D_HEAP_POINTER heaps[15];
+
+	lay_out("_X_Xii", heaps);
+	create(SPAN(2));
+	assert_int_equal(stats_now().gc_idle, 0);
+}
+
+TEST_WITH(no_idle_heap_is_taken_beside_a_wipe_that_makes_room, QUICK)
+{
+	D_HEAP_POINTER idle = create(0);
+	pid_t slow;
+
+	IN_BACKGROUND(slow) {
+		D_HEAP_POINTER large;
+
+		assert_ok(DCloseHeap(idle));
+		large = create(SPAN(SLOTS - 1));
+		assert_ok(DPinHeap(large, 1));
+		assert_ok(DWriteHeap(large, SPAN(SLOTS - 1) - 1, "x", 1));
+		schedule_on(0, 0, SCHED_IDLE);
+		reach_step(1);
+		await_step(2);
+		assert_ok(DCloseHeap(large));
+	}
+	await_step(1);
+	await_idle(idle);
+	schedule_on(0, 0, SCHED_FIFO);
+	reach_step(2);
+	WAIT_UNTIL(dmemory_heap_count() == 1);
+	assert_in_race(!dmemory_free_slots());
+	create(0);
+	assert_false(is_collected(idle));
+	rig_reap(slow);
 }
 
 TEST_WITH(nobody_can_snatch_the_slots_of_idle_heaps, "size_mb=4 " QUICK)
@@ -93,29 +133,35 @@ TEST_WITH(nobody_can_snatch_the_slots_of_idle_heaps, "size_mb=4 " QUICK)
 	lay_out("ipipipipipipipp", heaps);
 	reach_step(1);
 	await_step(2);
-	for (int i = 0; i < 3; i++)
+	for (int i = 0; i < 3; i++) {
+		u64 refused = stats_now().creates_refused;
+
+		WAIT_UNTIL(stats_now().creates_refused > refused);
 		assert_ok(DPinHeap(create(SPAN(2)), 1));
+	}
 	assert_int_equal(stats_now().gc_idle, 6);
 }
 
-TEST_WITH(nobody_can_snatch_the_free_slots_that_idle_heaps_were_taken_to_join, "size_mb=4 " QUICK)
+TEST_WITH(nobody_can_snatch_the_free_slots_that_idle_heaps_were_taken_to_join, QUICK)
 {
-	D_HEAP_POINTER heaps[15], refused;
-	pid_t bob;
+	D_HEAP_POINTER gap = create(0), heaps[SLOTS], refused;
+	pid_t slow;
 
-	lay_out("_p_pi", heaps);
-	IN_BACKGROUND(bob) {
-		hold_up_lhgc();
-		become(BOB);
-		reach_step(1);
-		do {
-		} while (!stats_now().gc_idle);
-		assert_status(DCreateHeapEx("snatched", 0, DHEAP_NOWAIT, &refused), NO_FREE_HEAPS);
+	fill_block(heaps);
+	for (int i = 0; i < SLOTS - 1; i++)
+		write_pattern(heaps[i], 1);
+	await_idle(heaps[SLOTS - 2]);
+	assert_ok(DCloseHeap(gap));
+	schedule_on(0, 0, SCHED_FIFO);
+	IN_BACKGROUND(slow) {
+		schedule_on(0, 0, SCHED_IDLE);
+		create(SPAN(SLOTS));
 	}
-	schedule_on(0, 1, SCHED_OTHER);
-	await_step(1);
-	create(SPAN(3));
-	rig_reap(bob);
+	setfsuid(BOB);
+	WAIT_UNTIL(dmemory_free_slots() > 1);
+	assert_status(DCreateHeapEx("snatched", 0, DHEAP_NOWAIT, &refused), NO_FREE_HEAPS);
+	assert_in_race(stats_now().gc_idle < SLOTS - 1);
+	rig_reap(slow);
 }
 
 TEST_WITH(a_slow_create_of_a_span_costs_another_user_no_more_idle_heaps, QUICK)
@@ -140,7 +186,9 @@ TEST_WITH(a_slow_create_of_a_span_costs_another_user_no_more_idle_heaps, QUICK)
 		last = create(0);
 	await_idle(last);
 	reach_step(2);
+	schedule_on(0, 0, SCHED_FIFO);
 	WAIT_UNTIL(stats_now().gc_idle);
+	assert_in_race(stats_now().gc_idle < 40);
 	assert_ok(DPinHeap(create(0), 1));
 	WAIT_UNTIL(dmemory_heap_count() == 24 && !dmemory_free_slots());
 	assert_int_equal(stats_now().gc_idle, 41);
@@ -165,6 +213,7 @@ TEST_WITH(a_killed_create_takes_no_more_idle_heaps, QUICK)
 		pause();
 	}
 	WAIT_UNTIL((taken = stats_now().gc_idle));
+	assert_in_race(taken < SLOTS - 1);
 	kill_and_reap(slow);
 	assert_in_range(stats_now().gc_idle, taken, taken + 1);
 }
@@ -190,7 +239,9 @@ TEST_WITH(no_heap_jumps_into_the_slots_of_idle_heaps, QUICK)
 	assert_ok(DPinHeap(heaps[1], 1));
 	export_heap(heaps[2], 0);
 	reach_step(2);
+	schedule_on(0, 0, SCHED_FIFO);
 	WAIT_UNTIL(dmemory_free_slots());
+	assert_in_race(stats_now().gc_idle < SLOTS - 3);
 	assert_ok(dmemory_collect(DMEMORY_COLLECT_COMPACT));
 	rig_reap(slow);
 }
@@ -206,13 +257,12 @@ TEST_WITH(a_compaction_under_way_costs_no_more_idle_heaps, QUICK)
 	await_idle(idle[fill_block(idle) - 1]);
 	assert_ok(DCloseHeap(gap));
 	assert_ok(DCloseHeap(rest));
-	schedule_on(lhgc_pid(), 0, SCHED_OTHER);
-	schedule_on(0, 1, SCHED_OTHER);
+	hold_up_lhgc();
 	IN_BACKGROUND(compactor) {
 		assert_ok(dmemory_collect(DMEMORY_COLLECT_COMPACT));
 	}
-	while (stat_of(span).slot)
-		sched_yield();
+	WAIT_UNTIL(!stat_of(span).slot);
+	assert_in_race(!stats_now().heaps_moved);
 	create(SPAN(18));
 	assert_int_equal(stats_now().gc_idle, 2);
 	rig_reap(compactor);

@@ -109,6 +109,7 @@ TEST(compaction_keeps_handles_and_contents)
 	fragment(heaps);
 	assert_ok(DCloseHeap(create(0)));
 	assert_int_equal(stats_now().compactions, 0);
+	assert_ok(dmemory_collect(DMEMORY_COLLECT_COMPACT));
 	assert_pattern(create(SPAN(32)), 0);
 	assert_int_equal(stats_now().heaps_moved, 31);
 	for (int i = 1; i < SLOTS; i += 2) {
@@ -116,6 +117,68 @@ TEST(compaction_keeps_handles_and_contents)
 		assert_int_equal(stat_of(heaps[i]).id, heaps[i]->generation);
 		assert_pattern(heaps[i], i);
 	}
+}
+
+TEST(a_create_moves_only_the_heaps_in_its_way)
+{
+	D_HEAP_POINTER heaps[SLOTS];
+
+	fragment(heaps);
+	assert_pattern(create(SPAN(32)), 0);
+	assert_int_equal(stats_now().heaps_moved, 16);
+	for (int i = 1; i < SLOTS; i += 2)
+		assert_pattern(heaps[i], i);
+}
+
+TEST(two_free_slots_anywhere_are_joined_by_one_move)
+{
+	static const int gaps[][2] = { { 0, 2 }, { 0, SLOTS - 1 }, { 20, 50 } };
+	D_HEAP_POINTER heaps[SLOTS];
+
+	for (size_t round = 0; round < COUNT(gaps); round++) {
+		D_HEAP_POINTER span;
+
+		fill_block(heaps);
+		for (int i = 0; i < SLOTS; i++)
+			assert_ok(
+				i == gaps[round][0] || i == gaps[round][1] ?
+					DCloseHeap(heaps[i]) :
+					DWriteHeap(heaps[i], CAPACITY - sizeof(i), &i, sizeof(i)));
+		span = create(300 * 1024ULL);
+		assert_int_equal(stats_now().heaps_moved, round + 1);
+		assert_pattern(span, 0);
+		assert_ok(DCloseHeap(span));
+		for (int i = 0, found; i < SLOTS; i++) {
+			if (i == gaps[round][0] || i == gaps[round][1])
+				continue;
+			assert_ok(DReadHeap(heaps[i], CAPACITY - sizeof(i), &found, sizeof(i)));
+			assert_int_equal(found, i);
+			assert_ok(DCloseHeap(heaps[i]));
+		}
+	}
+}
+
+TEST_WITH(a_heap_moves_up_past_a_fixed_one_and_leaves_zeros, "size_mb=4")
+{
+	D_HEAP_POINTER gap = create(0), moved = create(SPAN(2)), rest = create(SPAN(10));
+
+	write_pattern(moved, 1);
+	export_heap(rest, 0);
+	assert_ok(DCloseHeap(gap));
+	assert_pattern(create(SPAN(3)), 0);
+	assert_int_equal(stat_of(moved).slot, 13);
+	assert_pattern(moved, 1);
+}
+
+TEST_WITH(a_create_that_fits_does_not_wait_for_anothers_moves, "size_mb=4")
+{
+	D_HEAP_POINTER heaps[15], heap;
+
+	lay_out("_p_X_", heaps);
+	hold_up_lhgc();
+	assert_status(DCreateHeapEx("test", SPAN(2), DHEAP_NOWAIT, &heap), BUSY);
+	assert_ok(DCreateHeapEx("test", 0, DHEAP_NOWAIT, &heap));
+	assert_int_equal(stats_now().heaps_moved, 0);
 }
 
 TEST(a_span_slides_over_itself)
@@ -151,8 +214,9 @@ TEST(exported_heaps_stay_and_the_rest_move_round_them)
 	fragment(heaps);
 	mapping = map_heap(heaps[5], 0);
 	export_heap(heaps[41], DHEAP_READ_ONLY);
-	assert_status(DCreateHeapEx("test", SPAN(22), 0, &refused), NO_FREE_HEAPS);
-	assert_true(kernel_logged("no room for 22 slots for uid 0: 32 slots free, largest run 21"));
+	assert_status(DCreateHeapEx("test", SPAN(33), 0, &refused), NO_FREE_HEAPS);
+	assert_true(kernel_logged("no room for 33 slots for uid 0: 32 slots free, largest run 1"));
+	assert_ok(dmemory_collect(DMEMORY_COLLECT_COMPACT));
 	assert_int_equal(create(SPAN(21))->slot, 42);
 	assert_int_equal(stat_of(heaps[5]).slot, 5);
 	assert_int_equal(stat_of(heaps[7]).slot, 2);
@@ -181,11 +245,9 @@ TEST_WITH(no_heap_jumps_into_the_run_that_a_create_waits_for, "size_mb=4")
 	assert_int_equal(create(SPAN(2))->slot, 1);
 }
 
-TEST(lhgc_rests_between_compactions_that_move_nothing)
+TEST(a_hopeless_create_costs_lhgc_nothing)
 {
-	struct dmemory_stats stats;
 	D_HEAP_POINTER heaps[SLOTS], refused;
-	double elapsed = -seconds_now();
 
 	fill_block(heaps);
 	for (int i = 0; i < SLOTS; i += 2) {
@@ -195,10 +257,28 @@ TEST(lhgc_rests_between_compactions_that_move_nothing)
 	}
 	for (int i = 0; i < 200; i++)
 		assert_status(DCreateHeapEx("test", SPAN(2), 0, &refused), NO_FREE_HEAPS);
+	assert_int_equal(stats_now().pause_count, 0);
+}
+
+TEST(lhgc_rests_as_long_as_it_has_moved_heaps)
+{
+	D_HEAP_POINTER gaps[10], span;
+	struct dmemory_stats stats;
+	double elapsed;
+
+	for (size_t i = 0; i < COUNT(gaps); i++)
+		gaps[i] = create(0);
+	span = create(SPAN(SLOTS - 2 * COUNT(gaps)));
+	assert_ok(DWriteHeap(span, stat_of(span).capacity - 1, "x", 1));
+	elapsed = -seconds_now();
+	for (size_t i = 1; i <= COUNT(gaps); i++) {
+		assert_ok(DCloseHeap(gaps[COUNT(gaps) - i]));
+		assert_ok(DCloseHeap(create(SPAN(COUNT(gaps) + i))));
+	}
 	stats = stats_now();
 	elapsed += seconds_now();
-	assert_int_equal(stats.compactions, 200);
-	assert_true((double)(stats.pause_total_ns - stats.pause_last_ns) * 10 / 1e9 <= elapsed);
+	assert_int_equal(stats.heaps_moved, COUNT(gaps));
+	assert_true((double)(stats.pause_total_ns - stats.pause_last_ns) * 2 / 1e9 <= elapsed);
 }
 
 static void assert_may_create(unsigned int slots)
