@@ -206,17 +206,18 @@ int dm_share_chown(struct dm_holder *holder, const struct dmemory_chown_args *ar
 	if ((args->uid != DHEAP_KEEP_ID && !uid_valid(uid)) ||
 	    (args->gid != DHEAP_KEEP_ID && !gid_valid(gid)))
 		return -EINVAL;
-	if (uid_valid(uid)) {
-		/* An owner's entry stays until unload, so not everybody may make one for any uid. */
-		if (!uid_eq(uid, current_fsuid()) && !capable(CAP_CHOWN))
-			return -EPERM;
+	/* An owner's entry stays until unload, so not everybody may make one for any uid. */
+	if (uid_valid(uid) && (uid_eq(uid, current_fsuid()) || capable(CAP_CHOWN))) {
 		owner = dm_owner_of(uid);
 		if (!owner)
 			return -ENOMEM;
 	}
 	dm_lock();
 	hold = dm_hold_find_locked(holder, args->generation);
-	err = IS_ERR(hold) ? PTR_ERR(hold) : chown_locked(hold, owner, gid);
+	if (IS_ERR(hold))
+		err = PTR_ERR(hold);
+	else
+		err = uid_valid(uid) && !owner ? -EPERM : chown_locked(hold, owner, gid);
 	dm_unlock();
 	return err;
 }
