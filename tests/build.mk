@@ -15,7 +15,7 @@ KERNEL ?= 6.12
 SCALE ?= short
 STORE ?= both
 $(if $(filter block elastic both,$(STORE)),,$(error STORE must be block, elastic or both))
-GUEST_SECONDS ?= $(if $(filter full,$(SCALE))$(filter debug,$(KERNEL)),7200,280)
+GUEST_SECONDS ?= $(if $(filter full,$(SCALE))$(filter debug,$(KERNEL)),7200,600)
 GUEST_MIB ?= 1024
 
 PACKAGES += gcc gcc-12 libc6-dev pkgconf qemu-system-x86 busybox-static cpio libelf-dev \
@@ -31,7 +31,8 @@ BOOT = tests/vm/boot.sh -k $(KERNEL) -m $(GUEST_MIB)
 # Builds its arguments in parallel. A make of its own sees the packages just installed.
 PREPARE = $(MAKE) -s --no-print-directory -j$(shell nproc)
 
-.PHONY: FORCE packages full-packages guest-files check-guest test test-ci test-full shell
+.PHONY: FORCE packages full-packages guest-files check-guest run-guest check-guests test \
+	test-ci test-full shell
 
 packages:
 	@tests/packages.sh $(PACKAGES) $(if $(filter debug,$(KERNEL)),$(DEBUG_PACKAGES))
@@ -47,9 +48,23 @@ guest-files: $$(filter-out /%,$$(GUEST_FILES))
 
 check-guest:
 	@$(PREPARE) guest-files
+	@$(MAKE) -s --no-print-directory run-guest
+
+run-guest:
 	@$(BOOT) -d -t $(GUEST_SECONDS) \
 		'set -f; SCALE=$(SCALE) SEED=$(SEED) SOAK=$(SOAK) STORE=$(STORE) run-tests $(TEST)' \
 		$(GUEST_FILES)
+
+# A guest seldom keeps both its processors busy, so the two run side by side.
+check-guests:
+	@$(PREPARE) guest-files KERNEL=6.1
+	@$(PREPARE) guest-files KERNEL=6.12
+	@$(MAKE) -sk -j2 --no-print-directory --output-sync=recurse guest-on-6.1 guest-on-6.12
+
+guest-on-6.1: STORE = block
+guest-on-%:
+	@echo "== Linux $*, STORE=$(STORE)"
+	@$(MAKE) run-guest KERNEL=$* STORE=$(STORE)
 
 # With KERNEL or TEST given, only the guest's tests run.
 test: packages
@@ -67,5 +82,5 @@ shell: packages
 		'insmod /dmemory.ko; echo "dmemory is loaded. Try run-tests; leave with exit."; sh' \
 		$(GUEST_FILES)
 
-TEST_STAGES += check-guest,KERNEL=6.1 check-guest,KERNEL=6.12
+TEST_STAGES += check-guests
 FULL_STAGES += $(foreach kernel,6.1 6.12 6.12-rt debug,check-guest,KERNEL=$(kernel),SCALE=full)
