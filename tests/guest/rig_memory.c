@@ -125,5 +125,5 @@ int punch(int fd, u64 offset, u64 size)
 
 void drop_caches(void)
 {
-	assert_int_equal(write_file(DROP_CACHES, "3"), 0);
+	assert_int_equal(write_file(DROP_CACHES, "1"), 0);
 }

@@ -84,7 +84,8 @@ TEST(a_user_sees_the_totals_and_what_it_owns_or_may_read)
 		assert_int_equal(unshare(CLONE_NEWUSER), 0);
 		assert_int_equal(count_lines(dump_text()), 3);
 	}
-	assert_int_equal(count_lines(dump_text()), 5);
+	assert_int_equal(count_lines(dump_text()), 1 + dmemory_heap_count());
+	assert_int_equal(dmemory_heap_count(), 3 + IN_BLOCK(1));
 }
 
 TEST(pids_are_those_of_the_readers_namespace)

@@ -107,7 +107,7 @@ static void race(int role, unsigned int *successes)
 		int fd = open(role == 0 ? DUMP_PATH : DMEMORY_DEVICE,
 			      role == 0 ? O_RDONLY : O_RDWR);
 		struct dmemory_create_args args = { .source = POINTER("race"),
-						    .flags = store_flag };
+						    .flags = *successes % 2 ? DHEAP_ELASTIC : 0 };
 
 		if (role == 0 && read(fd, text, sizeof(text)) > 0) {
 			assert_memory_equal(text, "pattern=0x424D4844", 18);
@@ -121,7 +121,7 @@ static void race(int role, unsigned int *successes)
 	}
 }
 
-TEST_WITH(load_and_unload_race_readers_and_writers, NULL)
+BLOCK_TEST_WITH(load_and_unload_race_readers_and_writers, NULL)
 {
 	volatile unsigned int *successes = shared_memory(3 * sizeof(*successes));
 	pid_t racers[3];

@@ -99,6 +99,37 @@ ELASTIC_TEST(a_heap_does_not_shrink_while_it_is_exported)
 	assert_ok(DResizeHeap(heap, PAGE));
 }
 
+/* The kernel cannot split a huge page while a pipe has a part of it. */
+ELASTIC_TEST(a_shrink_through_a_pinned_huge_page_leaves_no_old_byte)
+{
+	const u64 size = 2 * MIB, kept = 3 * PAGE + 1;
+
+	for (int unpinned_early = 0; unpinned_early < 2; unpinned_early++) {
+		D_HEAP_POINTER heap = create(size);
+		u8 *mapping = map_heap(heap, 0);
+		int ends[2];
+
+		make_pattern(mapping, size, 1);
+		assert_int_equal(pipe(ends), 0);
+		assert_int_equal(vmsplice(ends[1], &(struct iovec){ mapping, 1 }, 1, 0), 1);
+		assert_ok(DUnmapHeap(mapping, size));
+		assert_ok(DResizeHeap(heap, kept));
+		if (unpinned_early)
+			assert_int_equal(close(ends[0]) | close(ends[1]), 0);
+
+		mapping = map_heap(heap, 0);
+		assert_bytes(mapping, kept, 1);
+		assert_int_equal(madvise(mapping, kept, MADV_PAGEOUT), 0);
+		assert_int_equal(madvise(mapping + 2 * PAGE, PAGE, MADV_REMOVE), 0);
+		assert_ok(DResizeHeap(heap, size));
+		drop_caches();
+		mapping = map_heap(heap, 0);
+		assert_bytes(mapping, 2 * PAGE, 1);
+		assert_bytes(mapping + 2 * PAGE, PAGE, 0);
+		assert_bytes(mapping + kept, size - kept, 0);
+	}
+}
+
 ELASTIC_TEST_WITH(a_refused_resize_changes_nothing, "elastic_max_mb=4 user_quota_pct=50")
 {
 	D_HEAP_POINTER heap = create_shared("name", 0666, 0);

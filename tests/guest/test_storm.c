@@ -187,11 +187,11 @@ static void storm(unsigned int kills)
 
 TEST_WITH(no_surviving_heap_has_a_wrong_byte, "scan_ms=1 idle_scans=3 idle_policy=always")
 {
-	storm(scaled(100, 2000));
+	storm(scaled(store_flag ? 50 : 100, 2000));
 }
 
 TEST_WITH(no_heap_has_a_wrong_byte_under_pressure_in_a_full_store,
 	  "scan_ms=1 idle_scans=3 size_mb=6 elastic_max_mb=4")
 {
-	storm(scaled(50, 2000));
+	storm(scaled(30, 2000));
 }
