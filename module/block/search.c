@@ -136,8 +136,8 @@ static bool is_taken(const struct dm_piece *piece)
 	return piece->taken;
 }
 
-static bool for_each_step(struct dm_search *search, bool (*is_step)(const struct dm_piece *piece),
-			  bool (*step)(struct dm_search *search, struct dm_piece *piece))
+static bool do_steps(struct dm_search *search, bool (*is_step)(const struct dm_piece *piece),
+		     bool (*step)(struct dm_search *search, struct dm_piece *piece))
 {
 	for (u32 i = 0; i < search->plan->count; i++) {
 		struct dm_piece *piece = &search->plan->pieces[i];
@@ -170,9 +170,8 @@ static bool carry_out(struct dm_search *search)
 	if (!dm_claim_add(&search->claim, search->plan->used) || !still_holds(search))
 		return false;
 	dm_claim_trim(&search->claim, search->plan->used);
-	if (for_each_step(search, dm_piece_moves, move_piece) &&
-	    for_each_step(search, is_taken, take_piece) &&
-	    for_each_step(search, dm_piece_moves, move_piece))
+	if (do_steps(search, dm_piece_moves, move_piece) &&
+	    do_steps(search, is_taken, take_piece) && do_steps(search, dm_piece_moves, move_piece))
 		occupy_room(search);
 	return search->slot != DM_NO_SLOT;
 }

@@ -7,7 +7,7 @@
 #include <linux/fs.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
-#if __has_include(<linux/filelock.h>)
+#ifdef HAVE_FILELOCK_H
 #include <linux/filelock.h>
 #endif
 

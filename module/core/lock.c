@@ -5,8 +5,15 @@
 /* A waiter's processor may not be running at all, so the wait for it has an end. */
 #define GIVE_WAY_SPINS 1000
 
-__cacheline_aligned_in_smp DEFINE_SPINLOCK(dm_spinlock);
+DEFINE_SPINLOCK(dm_spinlock);
 atomic_t dm_lock_waiters;
+
+void dm_lock_as_waiter(void) __acquires(&dm_spinlock)
+{
+	atomic_inc(&dm_lock_waiters);
+	spin_lock(&dm_spinlock);
+	atomic_dec(&dm_lock_waiters);
+}
 
 /*
  * In a virtual machine spinlocks are often unfair: a walk that only unlocked and

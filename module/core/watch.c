@@ -138,10 +138,9 @@ static void visit_on(const char *text, size_t length, bool prefixes_only,
 	struct hlist_node *next;
 	struct dm_watch *watch;
 
-	hlist_for_each_entry_safe(watch, next, bucket(listening, hash),
-				  link) if (is_on(watch, text, length, hash) &&
-					    (watch->prefix || !prefixes_only))
-		visit(watch, context);
+	hlist_for_each_entry_safe(watch, next, bucket(listening, hash), link)
+		if (is_on(watch, text, length, hash) && (watch->prefix || !prefixes_only))
+			visit(watch, context);
 }
 
 void dm_watches_visit_locked(const struct dm_name *name,

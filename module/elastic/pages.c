@@ -39,14 +39,14 @@ int dm_pages_read(struct dm_pages *pages, loff_t offset, struct iov_iter *to)
 		struct folio *folio = dm_folio_find(pages, offset >> PAGE_SHIFT);
 		size_t size = step_size(folio, offset, to), done;
 
+		if (!folio && is_cut_off(pages, offset))
+			return 0;
 		if (folio) {
 			if (mapping_writably_mapped(pages->mapping))
 				flush_dcache_folio(folio);
 			done = copy_page_to_iter(&folio->page, offset_in_folio(folio, offset), size,
 						 to);
 			folio_put(folio);
-		} else if (is_cut_off(pages, offset)) {
-			return 0;
 		} else {
 			done = iov_iter_zero(size, to);
 		}

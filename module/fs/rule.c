@@ -100,8 +100,7 @@ bool dm_rule_group_is_empty_locked(const struct dm_file *file)
 		return true;
 	/* Zombies are members too, and a container may have nobody who reaps them. */
 	rcu_read_lock();
-	hlist_for_each_entry_rcu(task, &file->group->tasks[PIDTYPE_PGID], pid_links[PIDTYPE_PGID])
-	{
+	hlist_for_each_entry_rcu(task, &file->group->tasks[PIDTYPE_PGID], pid_links[PIDTYPE_PGID]) {
 		/* A task that changes its group takes this walk along, so that one proves nothing. */
 		if (atomic_read(&task->signal->live) || task_pgrp(task) != file->group ||
 		    ++members > DM_CHUNK_ITEMS) {

@@ -98,6 +98,15 @@ static void *rest(void *unused)
 	return unused;
 }
 
+/* The control: what another busy processor costs the emulator, with no lock shared. */
+static void *spin(void *unused)
+{
+	for (double start = now_ns(); now_ns() - start < 500e6;)
+		getppid();
+	disturbed = false;
+	return unused;
+}
+
 static void *scan(void *unused)
 {
 	for (double start = now_ns(); now_ns() - start < 500e6;)
@@ -157,6 +166,7 @@ void bench_latency(void)
 	printf("\n%-18s %-12s %10s %10s %10s %10s\n", "Latency", "during", "p50", "p99", "max",
 	       "calls");
 	time_calls_during("nothing", rest);
+	time_calls_during("other work", spin);
 	time_calls_during("scans", scan);
 	time_calls_during("compaction", compact);
 	close_all(heaps, count);

@@ -41,7 +41,7 @@ TEST(a_program_runs_from_a_mount_unless_that_is_noexec)
 
 	mount_shm("");
 	fd = creat("true", 0755);
-	assert_int_equal(sendfile(fd, source, NULL, 64 * MIB), lseek(source, 0, SEEK_END));
+	assert_int_equal(sendfile(fd, source, NULL, 64 * MIB), stat_file("/bin/busybox").st_size);
 	assert_done(close(fd));
 	IN_CHILD()
 		assert_done(execl("./true", "true", NULL));
@@ -174,7 +174,8 @@ TEST(an_append_that_a_bad_buffer_cuts_short_keeps_only_what_it_wrote)
 	fd = create_file("file", 0);
 	assert_int_equal(write(fd, buffer, 4 * MIB), good);
 	assert_int_equal(stat_file("file").st_size, good);
-	assert_int_equal(bytes_used(SHM), good);
+	/* The huge page that the write ended in stays whole. */
+	assert_in_range(bytes_used(SHM), good, 2 * MIB);
 	assert_done(ftruncate(fd, 4 * MIB));
 	assert_int_equal(memcmp(map_file(fd, good), buffer, good), 0);
 	assert_null(memchr(map_file(fd, 4 * MIB) + good, 0xff, 4 * MIB - good));

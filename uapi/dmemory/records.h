@@ -36,8 +36,6 @@
  * @flags: DHEAP_STAT_*
  * @slot: its first slot; 0 if it is elastic
  * @slots: how many slots it spans; 0 if it is elastic
- * @resident_kib: memory that its bytes take now, in KiB; saturates
- * @_pad: the name that @resident_kib has in programs for ABI 1
  *
  * This struct cannot grow, since struct dmemory_heap_info begins with it.
  */
@@ -53,9 +51,11 @@ struct dh_heap_stat {
 	__u32 flags;
 	__u32 slot;
 	__u32 slots;
+
+	/* private: only from kernel-doc, which cannot read __extension__. */
 	__extension__ union {
-		__u32 resident_kib;
-		__u32 _pad;
+		__u32 resident_kib; /* memory that its bytes take now, in KiB; saturates */
+		__u32 _pad; /* its name in programs for ABI 1 */
 	};
 };
 
