@@ -108,7 +108,15 @@ TEST(a_user_has_only_so_many_watches)
 		watch_on("cam", 0);
 	assert_status(DWatchHeaps("cam", 0, &refused), OUT_OF_MEMORY);
 	assert_status(DWatchHeaps("cam", PREFIX, &refused), OUT_OF_MEMORY);
-	for (int i = DMEMORY_WATCHES_ALIKE_MAX; i < DMEMORY_WATCHES_MAX; i++) {
+	for (int i = 0; i < DMEMORY_PREFIX_WATCHES_MAX; i++) {
+		snprintf(name, sizeof(name), "%d/", i);
+		last = watch_on(name, PREFIX);
+	}
+	assert_status(DWatchHeaps("other", PREFIX, &refused), OUT_OF_MEMORY);
+	assert_int_equal(close(last), 0);
+	watch_on("other", PREFIX);
+	for (int i = DMEMORY_WATCHES_ALIKE_MAX + DMEMORY_PREFIX_WATCHES_MAX;
+	     i < DMEMORY_WATCHES_MAX; i++) {
 		snprintf(name, sizeof(name), "%d", i);
 		last = watch_on(name, 0);
 	}

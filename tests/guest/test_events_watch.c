@@ -43,11 +43,21 @@ TEST(present_names_come_first_even_if_they_go_before_the_read)
 	assert_events(watch, "NAMED new a, SIGNALED old m, UNNAMED old z, NAMED new z");
 }
 
-TEST(a_name_whose_linger_time_is_over_is_not_present)
+TEST(a_name_goes_with_its_linger_time_and_needs_no_scan)
 {
+	int watch;
+
 	assert_ok(DCloseHeap(publish("a", "cam", 0600, 1)));
 	usleep(50000);
-	assert_events(watch_on("cam", 0), "");
+	watch = watch_on("cam", 0);
+	assert_events(watch, "");
+
+	assert_ok(DCloseHeap(publish("b", "cam", 0600, 50)));
+	next_event(watch, DHEAP_EVENT_NAMED);
+	next_event(watch, DHEAP_EVENT_SHARER_GONE);
+	WAIT_UNTIL(is_readable(watch));
+	next_event(watch, DHEAP_EVENT_UNNAMED);
+	assert_int_equal(stats_now().gc_runs, 0);
 }
 
 /* A watch keeps the ids that it was made with, so one process can have several users' watches. */
@@ -209,11 +219,11 @@ TEST(epoll_reports_levels_and_edges)
 
 	assert_true(is_ready(level) && is_ready(level));
 	assert_true(is_ready(edge) && !is_ready(edge));
-	/* A signal that merges is an edge too. */
-	for (int i = 0; i < 2; i++) {
-		assert_ok(DSignalHeap(heap));
-		assert_true(is_ready(edge) && !is_ready(edge));
-	}
+	assert_ok(DSignalHeap(heap));
+	assert_true(is_ready(edge) && !is_ready(edge));
+	/* A signal that merges is no new event. */
+	assert_ok(DSignalHeap(heap));
+	assert_true(is_ready(level) && !is_ready(edge));
 	assert_events(watch, "NAMED a cam, SIGNALED a cam x2");
 	assert_false(is_ready(level) || is_ready(edge));
 	assert_ok(DUnlinkHeap("cam"));
