@@ -8,7 +8,7 @@
 elastic_round_trip() {
 	start_module size_mb=2
 	head -c 70001 /dev/urandom >piece
-	{ cat piece && head -c 4200000 /dev/zero && cat piece; } >data
+	{ cat piece && head -c 2100000 /dev/zero && cat piece; } >data
 	fails "Use --elastic" put file <data
 	succeeds put --elastic file <data
 	# shellcheck disable=SC2002 # A pipe does not tell its size.
@@ -18,10 +18,10 @@ elastic_round_trip() {
 	succeeds put --elastic empty
 	succeeds put --elastic sparse --capacity 100M
 	succeeds list -rnb -o NAME,STORE,CAPACITY,USED,SLOTS,FLAGS
-	printed "file elastic 4340002 4340002 0 named,shared" \
-		"pipe elastic 4340002 4340002 0 named,shared" "empty elastic 1 0 0 named,shared" \
+	printed "file elastic 2240002 2240002 0 named,shared" \
+		"pipe elastic 2240002 2240002 0 named,shared" "empty elastic 1 0 0 named,shared" \
 		"sparse elastic 104857600 0 0 named,shared"
-	succeeds list -n -o NAME -Q 'RESIDENT >= 4340002 && RESIDENT <= 6M || !RESIDENT && CAPACITY > 1'
+	succeeds list -n -o NAME -Q 'RESIDENT >= 2240002 && RESIDENT <= 4M || !RESIDENT && CAPACITY > 1'
 	printed file pipe sparse
 	exits 0 unload
 	says "dropped 4 lingering heaps"
@@ -82,5 +82,12 @@ elastic_heaps_leak_too() {
 	shows "${NL}taken * crashed name * orphan yes$NL" "${NL}2 heaps leaked."
 }
 
+an_elastic_arena_is_shown() {
+	start_module
+	arena-sample root | dmemctl put --elastic sample
+	succeeds arena sample
+	shows "Objects:     3 in 20K$NL" 'Root:        "root" at '
+}
+
 run_cases dmemctl elastic_round_trip elastic_limits_publish_nothing elastic_heaps_are_shown \
-	elastic_heaps_leak_too
+	elastic_heaps_leak_too an_elastic_arena_is_shown
