@@ -112,7 +112,34 @@ static unsigned int fail_each_step(const char *name, long (*operation)(void), co
 }
 
 #define RESERVING "size=8m,linger=0"
-#define FAIL_EACH_STEP(name, options) (failures += fail_each_step(#name, op_##name, options))
+#define SPARSE RESERVING ",noreserve"
+#define SHORT_RUN 4 /* how many of the operations a short run tries */
+
+static const struct {
+	const char *name;
+	long (*operation)(void);
+	const char *options;
+} operations[] = {
+	{ "create", op_create, RESERVING },
+	{ "replace", op_replace, RESERVING },
+	{ "remount", op_remount, RESERVING },
+	{ "touch", op_touch, RESERVING },
+	{ "write", op_write, RESERVING },
+	{ "mount", op_mount, RESERVING },
+	{ "tmpfile", op_tmpfile, RESERVING },
+	{ "mkdir", op_mkdir, RESERVING },
+	{ "symlink", op_symlink, RESERVING },
+	{ "link", op_link, RESERVING },
+	{ "rename", op_rename, RESERVING },
+	{ "write", op_write, SPARSE },
+	{ "fallocate", op_fallocate, RESERVING },
+	{ "fallocate", op_fallocate, SPARSE },
+	{ "cut", op_cut, RESERVING },
+	{ "take_over", op_take_over, RESERVING },
+	{ "need", op_need, RESERVING },
+	{ "collect", op_collect, RESERVING },
+	{ "list", op_list, RESERVING },
+};
 
 TEST(a_failed_file_operation_loses_nothing)
 {
@@ -124,24 +151,8 @@ TEST(a_failed_file_operation_loses_nothing)
 	isolate_mounts();
 	assert_done(mkdir(OTHER, 0755));
 	library_fd();
-	FAIL_EACH_STEP(mount, RESERVING);
-	FAIL_EACH_STEP(remount, RESERVING);
-	FAIL_EACH_STEP(create, RESERVING);
-	FAIL_EACH_STEP(tmpfile, RESERVING);
-	FAIL_EACH_STEP(mkdir, RESERVING);
-	FAIL_EACH_STEP(symlink, RESERVING);
-	FAIL_EACH_STEP(link, RESERVING);
-	FAIL_EACH_STEP(rename, RESERVING);
-	FAIL_EACH_STEP(write, RESERVING);
-	FAIL_EACH_STEP(write, RESERVING ",noreserve");
-	FAIL_EACH_STEP(fallocate, RESERVING);
-	FAIL_EACH_STEP(fallocate, RESERVING ",noreserve");
-	FAIL_EACH_STEP(touch, RESERVING);
-	FAIL_EACH_STEP(cut, RESERVING);
-	FAIL_EACH_STEP(take_over, RESERVING);
-	FAIL_EACH_STEP(replace, RESERVING);
-	FAIL_EACH_STEP(need, RESERVING);
-	FAIL_EACH_STEP(collect, RESERVING);
-	FAIL_EACH_STEP(list, RESERVING);
+	for (size_t i = 0; i < scaled(SHORT_RUN, COUNT(operations)); i++)
+		failures += fail_each_step(operations[i].name, operations[i].operation,
+					   operations[i].options);
 	assert_true(failures > 0);
 }

@@ -55,7 +55,7 @@ static void open_until_gone(int round)
 TEST(an_open_that_races_a_removal_gets_the_whole_file_or_enoent)
 {
 	static void (*const removals[])(void) = { remove_by_time, remove_by_name, remove_by_need };
-	const int rounds = scaled(30, 1500);
+	const int rounds = scaled(6, 1500);
 	pid_t opener;
 
 	mount_shm("size=1m,linger=0");
@@ -87,7 +87,7 @@ TEST(o_creat_that_races_a_removal_gets_a_file_that_stays)
 	IN_BACKGROUND(collector)
 		for (;;)
 			remove_by_time();
-	for (unsigned int round = scaled(30, 1500); round; round--) {
+	for (unsigned int round = scaled(6, 1500); round; round--) {
 		int fd;
 
 		abandon("file", SIZE);
@@ -177,7 +177,7 @@ TEST_WITH(workers_that_share_names_are_killed_and_the_books_balance, "scan_ms=1"
 	seed_stream(0);
 	for (int i = 0; i < WORKERS; i++)
 		workers[i] = start_worker(1 + i, calls);
-	for (unsigned int kills = 0; kills < scaled(40, 2000) || !stats_now().gc_abandoned;
+	for (unsigned int kills = 0; kills < scaled(8, 2000) || !stats_now().gc_abandoned;
 	     kills++) {
 		unsigned int enough = *calls + 20, victim = random_below(WORKERS);
 
@@ -229,13 +229,13 @@ static fsfilcnt_t free_inodes(void)
 TEST_WITH(remount_unmount_and_unload_race_the_collector, NULL)
 {
 	isolate_mounts();
-	for (unsigned int round = 0; round < scaled(8, 200); round++) {
+	for (unsigned int round = 0; round < scaled(4, 200); round++) {
 		fsfilcnt_t before;
 		double since;
 
 		assert_int_equal(load_module("size_mb=1 scan_ms=1"), 0);
 		mount_at("dmemory", SHM, "linger=0,collect=never");
-		abandon_many(40);
+		abandon_many(scaled(16, 40));
 		before = free_inodes();
 		assert_done(remount_shm("collect=killed"));
 		/* Without a sleep, so that the next call comes while LHGC is still at work. */

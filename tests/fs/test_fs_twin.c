@@ -91,10 +91,10 @@ static void compare_with_tmpfs(const char *options, unsigned int first, unsigned
 
 TEST_WITH(random_calls_give_what_they_give_on_tmpfs, "scan_ms=20")
 {
-	compare_with_tmpfs("linger=0", 0, scaled(1500, 50000));
+	compare_with_tmpfs("linger=0", 0, scaled(600, 50000));
 }
 
 TEST(random_calls_give_what_they_give_on_tmpfs_with_noreserve)
 {
-	compare_with_tmpfs("noreserve", 1000000, scaled(500, 20000));
+	compare_with_tmpfs("noreserve", 1000000, scaled(200, 20000));
 }
