@@ -118,9 +118,10 @@ void model_resize(struct model_heap *heap, u64 capacity)
 		memcpy(bytes, heap->bytes, capacity < heap->capacity ? capacity : heap->capacity);
 	free(heap->bytes);
 	heap->bytes = bytes;
-	heap->capacity = capacity;
-	if (heap->used > capacity)
+	/* An export may write the new part too. */
+	if (heap->used > capacity || (heap->used == heap->capacity && model_exports(heap)))
 		heap->used = capacity;
+	heap->capacity = capacity;
 }
 
 void model_fork(const struct model_worker *parent, struct model_worker *child)
