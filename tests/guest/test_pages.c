@@ -259,9 +259,11 @@ static void collapse(int fd)
 
 ELASTIC_TEST(khugepaged_loses_no_byte)
 {
+	u8 *anonymous = map_fd(-1, SIZE, MAP_PRIVATE | MAP_ANONYMOUS);
+
 	need_huge_pages();
 	/* This gives khugepaged a process to scan, whatever it thinks of heaps. */
-	assert_int_equal(
-		madvise(map_fd(-1, SIZE, MAP_PRIVATE | MAP_ANONYMOUS), SIZE, MADV_HUGEPAGE), 0);
+	touch(anonymous, PAGE);
+	assert_int_equal(madvise(anonymous, SIZE, MADV_HUGEPAGE), 0);
 	assert_no_byte_lost(collapse);
 }
