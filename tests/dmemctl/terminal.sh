@@ -96,7 +96,8 @@ pane new-session -d -x 80 -y 24 "$@"
 eventually on_screen ready:
 start 'stty rows 24 cols 80; insmod /dmemory.ko'
 ends_with 0
-start 'heap-holder -n 30 small && heap-holder -c 1000000 -s a-long-$(seq -s - 60) large'
+# Each cat ends only when its heaps are ready, and their holder's pid is on the screen.
+start 'heap-holder -n 30 small | cat; heap-holder -c 1000000 -s a-long-$(seq -s - 60) large | cat'
 ends_with 0
 run_cases dmemctl colour_only_where_wanted top_sorts_and_scrolls top_follows_changes \
 	top_gives_the_terminal_back top_lets_the_module_go
