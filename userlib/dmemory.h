@@ -213,7 +213,7 @@ dstatus_t DSignalHeap(D_HEAP_POINTER heap);
 dstatus_t DUnlinkHeap(const char *name);
 
 /**
- * DExportHeap() - get a descriptor that works like a fixed-size memfd
+ * DExportHeap() - get a descriptor to map, read, write or pass on; see DMapHeap(3)
  * @heap: a handle
  * @flags: DHEAP_READ_ONLY, which a read-only handle must give
  * @fd: receives a close-on-exec descriptor, or -1 on failure

@@ -26,7 +26,7 @@ static const struct {
 	{ DESCRIBE(NOT_FOUND, "no heap has this name") },
 	{ DESCRIBE(ALREADY_EXISTS, "the name is taken, or the heap has one") },
 	{ DESCRIBE(PERMISSION_DENIED, "permission denied") },
-	{ DESCRIBE(OUT_OF_RANGE, "beyond the capacity of the heap or the block") },
+	{ DESCRIBE(OUT_OF_RANGE, "beyond the heap's capacity, or a capacity that cannot be") },
 	{ DESCRIBE(CHECKSUM_ERROR, "wrong checksum") },
 	{ DESCRIBE(CORRUPTED_DATA, "the data is damaged") },
 	{ DESCRIBE(NO_FREE_HEAPS, "no room for the heap, or the quota is spent") },

@@ -180,6 +180,14 @@ void dm_block_read_header_locked(struct dh_heap_header *header, u64 *used)
 	*used = atomic64_read(&dm_block.store.used);
 }
 
+void dm_block_read_counters_locked(struct dmemory_counters_args *counters)
+{
+	dm_assert_locked();
+	counters->total = dm_block.header->size;
+	counters->used = atomic64_read(&dm_block.store.used);
+	counters->free_slots = dm_block.header->free_slots;
+}
+
 void dm_block_add_stats_locked(struct dmemory_stats *stats)
 {
 	const struct dh_heap_header *header = dm_block.header;
@@ -192,7 +200,6 @@ void dm_block_add_stats_locked(struct dmemory_stats *stats)
 	stats->free_slots = header->free_slots;
 	stats->largest_run = dm_runs_largest(&dm_block.runs);
 	stats->largest_capacity = dm_slots_capacity(stats->largest_run);
-	stats->heap_count += header->blocks_count;
 }
 
 int dm_block_copy_map(u8 __user *map, u64 size)

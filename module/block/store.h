@@ -4,7 +4,7 @@
 
 /* The block, as the rest of the module sees it. */
 
-#include <dmemory/records.h>
+#include <dmemory/ioctl.h>
 
 struct dm_store;
 
@@ -16,7 +16,8 @@ struct dm_store *dm_block_store(void);
 /* A copy of the block's header, and the sum of its heaps' alloc_head. */
 void dm_block_read_header_locked(struct dh_heap_header *header, u64 *used);
 
-/* Fills in the block's part of the statistics, and counts its heaps. */
+/* These fill in the block's part. */
+void dm_block_read_counters_locked(struct dmemory_counters_args *counters);
 void dm_block_add_stats_locked(struct dmemory_stats *stats);
 
 /* Fills @size bytes with a bit a slot, as DMEMORY_IOC_SLOT_MAP describes. */

@@ -27,8 +27,8 @@ struct dm_event dm_event_of_locked(const struct dm_heap *heap, u32 kind)
 }
 
 /* Adds @event to the watch's queue by @add, or drops it. */
-static void tell(struct dm_watch *watch, const struct dm_event *event,
-		 bool (*add)(struct dm_queue *queue, const struct dm_event *event))
+static __always_inline void tell(struct dm_watch *watch, const struct dm_event *event,
+				 bool (*add)(struct dm_queue *queue, const struct dm_event *event))
 {
 	u32 length = watch->queue.length;
 	bool had_dropped = watch->dropped;
@@ -49,32 +49,31 @@ struct posting {
 	bool heard;
 };
 
-static void add_cause(struct dm_event *event, const struct dm_watch *watch)
+static noinline void tell_with_cause(struct dm_watch *watch, const struct dm_event *plain)
 {
-	event->time_ns = ktime_get_real_ns();
-	if (event->pid || !(watch->sees_all || uid_eq(watch->cred->fsuid, current_fsuid())))
-		return;
-	event->pid = task_pid(current);
-	strscpy_pad(event->command, current->comm, sizeof(event->command));
+	struct dm_event event = *plain;
+
+	event.time_ns = ktime_get_real_ns();
+	if (!event.pid && (watch->sees_all || uid_eq(watch->cred->fsuid, current_fsuid()))) {
+		event.pid = task_pid(current);
+		strscpy_pad(event.command, current->comm, sizeof(event.command));
+	}
+	tell(watch, &event, dm_queue_append_locked);
 }
 
 static void post_to(struct dm_watch *watch, void *context)
 {
 	struct posting *posting = context;
-	const struct dm_event *event = posting->event;
-	struct dm_event with_cause;
 
-	if (event->kind >= DHEAP_EVENT_CREATED && !watch->lifecycle)
+	if (posting->event->kind >= DHEAP_EVENT_CREATED && !watch->lifecycle)
 		return;
 	if (!dm_watch_sees(watch, &posting->access))
 		return;
 	posting->heard = true;
-	if (watch->lifecycle) {
-		with_cause = *event;
-		add_cause(&with_cause, watch);
-		event = &with_cause;
-	}
-	tell(watch, event, dm_queue_append_locked);
+	if (watch->lifecycle)
+		tell_with_cause(watch, posting->event);
+	else
+		tell(watch, posting->event, dm_queue_append_locked);
 }
 
 bool dm_event_post_locked(const struct dm_heap *heap, const struct dm_event *event)

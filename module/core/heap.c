@@ -47,18 +47,13 @@ struct dm_heap *dm_heap_alloc(size_t size, struct dm_store *store, struct dm_own
 	return heap;
 }
 
-static void free_heap(struct kref *refs)
+void dm_heap_free(struct kref *refs)
 {
 	struct dm_heap *heap = container_of(refs, struct dm_heap, refs);
 
 	dm_name_put(heap->name);
 	put_pid(heap->creator);
 	kfree(heap);
-}
-
-void dm_heap_put(struct dm_heap *heap)
-{
-	kref_put(&heap->refs, free_heap);
 }
 
 void dm_heaps_add_locked(struct dm_heap *heap)
@@ -95,13 +90,6 @@ struct dm_heap *dm_heap_after_locked(u64 id)
 bool dm_heaps_exist(void)
 {
 	return !RB_EMPTY_ROOT(&heaps.rb_root);
-}
-
-void dm_heap_set_room_locked(struct dm_heap *heap, unsigned long room)
-{
-	dm_assert_locked();
-	heap->owner->room[heap->store->account] += room - heap->room;
-	heap->room = room;
 }
 
 void dm_heap_set_owner_locked(struct dm_heap *heap, struct dm_owner *owner)

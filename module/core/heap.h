@@ -129,7 +129,12 @@ int dm_heaps_init(void);
 
 /* A NEW heap of the caller's at the start of @size bytes of zeros, or NULL. */
 struct dm_heap *dm_heap_alloc(size_t size, struct dm_store *store, struct dm_owner *owner);
-void dm_heap_put(struct dm_heap *heap);
+void dm_heap_free(struct kref *refs);
+
+static inline void dm_heap_put(struct dm_heap *heap)
+{
+	kref_put(&heap->refs, dm_heap_free);
+}
 
 static inline struct dm_heap *dm_heap_get(struct dm_heap *heap)
 {
@@ -162,8 +167,14 @@ static inline struct dm_heap *dm_heap_next_or_relock(const struct dm_heap *heap,
 }
 
 /* These two move the heap's charge along. */
-void dm_heap_set_room_locked(struct dm_heap *heap, unsigned long room);
 void dm_heap_set_owner_locked(struct dm_heap *heap, struct dm_owner *owner);
+
+static inline void dm_heap_set_room_locked(struct dm_heap *heap, unsigned long room)
+{
+	dm_assert_locked();
+	heap->owner->room[heap->store->account] += room - heap->room;
+	heap->room = room;
+}
 
 /* Restarts the idle count, after any change to what dm_heap_can_idle_locked() reads. */
 void dm_heap_restart_ageing_locked(struct dm_heap *heap);

@@ -119,22 +119,24 @@ static void sharer_leaves(struct dm_heap *heap)
 		dm_event_locked(heap, DHEAP_EVENT_SHARER_GONE);
 }
 
-/* Takes @hold off its heap's list, or off that of the collected holds. */
-static __always_inline void unlist(struct dm_holder *holder, struct dm_hold *hold, bool closed)
+/* Takes @hold off its heap's list, or that of the collected. Says if it was the heap's last. */
+static __always_inline bool unlist(struct dm_holder *holder, struct dm_hold *hold, bool closed)
 {
 	struct dm_heap *heap = hold->heap;
 
 	if (unlikely(!heap)) {
 		list_del(&hold->collected);
 		holder->collected_count--;
-		return;
+		return false;
 	}
 	if (unlikely(heap->sharer == hold))
 		sharer_leaves(heap);
 	hlist_del(&hold->link);
 	holder->held--;
-	if (!--heap->holders)
-		dm_heap_last_holder_left_locked(heap, closed);
+	if (likely(--heap->holders))
+		return false;
+	dm_heap_last_holder_left_locked(heap, closed);
+	return true;
 }
 
 static void end_hold_locked(struct dm_hold *hold, bool closed)
@@ -229,23 +231,21 @@ static struct dm_heap *abandon_inherited_locked(struct dm_holder *holder, u32 *n
 {
 	struct dm_hold *hold = holder->inherited + *next;
 	struct dm_hold *end = hold + min_t(u32, holder->inherited_count - *next, DM_CHUNK_ITEMS);
-	bool missed = is_missed_locked(holder);
 	struct dm_heap *left = NULL;
 
+	/* An event may go to many watches, so then the lock is let go after each hold. */
+	if (is_missed_locked(holder)) {
+		end = hold + 1;
+		if (hold->holder && hold->heap)
+			dm_event_holder_gone_locked(hold->heap, holder->pid);
+	}
 	for (; hold < end; hold++) {
-		struct dm_heap *heap = hold->heap;
-
-		if (!hold->holder)
-			continue;
-		if (unlikely(missed) && heap)
-			dm_event_holder_gone_locked(heap, holder->pid);
-		unlist(holder, hold, false);
-		if (heap && unlikely(!heap->holders)) {
-			left = dm_heap_get(heap);
-			end = hold + 1;
+		if (hold->holder && unlikely(unlist(holder, hold, false))) {
+			left = dm_heap_get(hold++->heap);
+			break;
 		}
 	}
-	*next = end - holder->inherited;
+	*next = hold - holder->inherited;
 	return left;
 }
 

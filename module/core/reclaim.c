@@ -25,7 +25,7 @@ void dm_reclaim(struct dm_heap *heap, bool may_wait)
 		return;
 	if (heap->header) {
 		dm_io_set_used(heap, 0);
-		if (dm_pseudofs_detach(heap))
+		if (!heap->inode || dm_pseudofs_detach(heap))
 			heap->store->ops->release(heap);
 	}
 	up_write(&heap->data_lock);

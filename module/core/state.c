@@ -6,6 +6,7 @@
 #include "core/history.h"
 #include "core/linger.h"
 #include "core/state.h"
+#include "core/stats.h"
 #include "core/trace.h"
 
 static const enum dm_heap_state state_after[] = {
@@ -68,6 +69,7 @@ static void begin_life(struct dm_heap *heap)
 	dm_heap_get(heap);
 	dm_heaps_add_locked(heap);
 	++*heap->store->count;
+	dm_stats.heap_count++;
 	header->pattern = DHBL_PATTERN;
 	header->flags = DHEAP_BLOCK_USED;
 	header->capacity = heap->capacity;
@@ -77,6 +79,7 @@ static void begin_life(struct dm_heap *heap)
 static void end_life(struct dm_heap *heap, bool seized)
 {
 	--*heap->store->count;
+	dm_stats.heap_count--;
 	heap->header->flags = DHEAP_BLOCK_DEAD;
 	if (seized || atomic_sub_return(DM_CALLS_ONE, &heap->calls) < DM_CALLS_ONE)
 		dm_heap_put(heap);

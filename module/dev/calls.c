@@ -197,11 +197,25 @@ int dm_call_unlink(struct dm_holder *holder, unsigned int cmd, void __user *argp
 	return err ?: dm_share_unlink(name);
 }
 
+/* A shrink may have come between telling the capacity and the export, which rules out any more. */
+static struct file *export_and_tell(struct dm_holder *holder, struct dm_heap *heap, bool writable,
+				    u64 __user *capacity, u64 told)
+{
+	struct file *file = dm_export_open(holder, heap, writable);
+	u64 size = IS_ERR(file) ? told : i_size_read(file_inode(file));
+
+	if (size == told || !put_user(size, capacity))
+		return file;
+	fput(file);
+	return ERR_PTR(-EFAULT);
+}
+
 int dm_call_export(struct dm_holder *holder, unsigned int cmd, void __user *argp)
 {
 	struct dmemory_export_args __user *to = argp;
 	struct dmemory_export_args args;
 	struct dm_heap *heap;
+	u64 capacity;
 	int fd, err = dm_read_args(&args, sizeof(args), cmd, argp);
 
 	if (err)
@@ -212,9 +226,11 @@ int dm_call_export(struct dm_holder *holder, unsigned int cmd, void __user *argp
 	if (IS_ERR(heap))
 		return PTR_ERR(heap);
 	/* A writable export cannot be undone, so all that can fail comes first. */
-	fd = put_user(READ_ONCE(heap->capacity), &to->capacity) ?: get_unused_fd_flags(O_CLOEXEC);
+	capacity = READ_ONCE(heap->capacity);
+	fd = put_user(capacity, &to->capacity) ?: get_unused_fd_flags(O_CLOEXEC);
 	if (fd >= 0)
-		fd = dm_give_file(fd, dm_export_open(holder, heap, !args.flags));
+		fd = dm_give_file(fd, export_and_tell(holder, heap, !args.flags, &to->capacity,
+						      capacity));
 	dm_heap_leave(heap);
 	return fd;
 }

@@ -15,9 +15,8 @@
 
 static void add_stores(struct dmemory_stats *stats)
 {
-	stats->heap_count = 0;
-	stats->elastic_count = 0;
 	dm_lock();
+	stats->heap_count = dm_stats.heap_count;
 	dm_block_add_stats_locked(stats);
 	dm_elastic_add_stats_locked(stats);
 	dm_fs_store_add_stats_locked(stats);
@@ -27,13 +26,11 @@ static void add_stores(struct dmemory_stats *stats)
 int dm_query_counters(unsigned int cmd, void __user *argp)
 {
 	struct dmemory_counters_args args;
-	struct dmemory_stats stats;
 
-	add_stores(&stats);
-	args.total = stats.total;
-	args.used = stats.used;
-	args.heap_count = stats.heap_count;
-	args.free_slots = stats.free_slots;
+	dm_lock();
+	dm_block_read_counters_locked(&args);
+	args.heap_count = dm_stats.heap_count;
+	dm_unlock();
 	return dm_write_record(argp, _IOC_SIZE(cmd), &args, sizeof(args));
 }
 

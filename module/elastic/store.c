@@ -287,7 +287,6 @@ void dm_elastic_add_stats_locked(struct dmemory_stats *stats)
 {
 	stats->elastic_reserved = dm_limit_taken_locked() * SZ_1K;
 	stats->elastic_count += heap_count;
-	stats->heap_count += heap_count;
 }
 
 static int init_fs_context(struct fs_context *context)

@@ -97,5 +97,4 @@ void dm_fs_store_add_stats_locked(struct dmemory_stats *stats)
 	dm_assert_locked();
 	stats->file_count = file_count;
 	stats->elastic_count += file_count;
-	stats->heap_count += file_count;
 }

@@ -119,19 +119,19 @@ static void run(struct scan *scan)
 	last = dm_last_id;
 	for (heap = dm_heap_after_locked(0); heap && heap->id <= last;) {
 		enum chore chore = look_at_locked(heap, scan);
-		u64 id = heap->id;
+		struct dm_heap *done;
 
 		if (chore == CHORE_NONE) {
 			heap = dm_heap_next_or_relock(heap, &steps);
 			continue;
 		}
-		dm_heap_get(heap);
+		done = dm_heap_get(heap);
 		dm_unlock();
-		do_chore(heap, chore, scan);
-		dm_heap_put(heap);
+		do_chore(done, chore, scan);
 		cond_resched();
 		dm_lock();
-		heap = dm_heap_after_locked(id);
+		heap = done->header ? dm_heap_next_locked(done) : dm_heap_after_locked(done->id);
+		dm_heap_put(done);
 	}
 	dm_totals->gc_runs++;
 	dm_unlock();

@@ -168,6 +168,7 @@ static void race_with_publishers(int segment)
 	u64 length;
 
 	need_ok(DMapHeap(named, 0, &ours, &length));
+	need(!madvise(ours, length, MADV_POPULATE_READ));
 	race("the same, while mapped elsewhere", our_attach, "POSIX shm", posix_attach, 0);
 	need(!munmap(ours, length) && !munmap(theirs, LARGE));
 }
