@@ -18,7 +18,7 @@ static darena_t *arena;
 static int load_module(void **state)
 {
 	int fd = open("/dmemory.ko", O_RDONLY | O_CLOEXEC);
-	long result = syscall(SYS_finit_module, fd, "size_mb=64 elastic_max_mb=2048", 0);
+	long result = syscall(SYS_finit_module, fd, "elastic_max_mb=2048", 0);
 
 	(void)state;
 	close(fd);
@@ -151,8 +151,8 @@ TEST(arena_create_finds_data_far_into_a_heap)
 	void *base;
 	u64 length;
 
-	assert_ok(DCreateHeapEx("test", 48 * MIB, store, &heap));
-	assert_ok(DWriteHeap(heap, 47 * MIB, "text", 4));
+	assert_ok(DCreateHeapEx("test", 6 * MIB, store, &heap));
+	assert_ok(DWriteHeap(heap, 5 * MIB, "text", 4));
 	assert_status(darena_open(heap, DARENA_CREATE, &arena), CORRUPTED_DATA);
 	assert_ok(DMapHeap(heap, 0, &base, &length));
 	assert_status(darena_open_region(base, length, DARENA_CREATE, &arena), CORRUPTED_DATA);
@@ -161,8 +161,8 @@ TEST(arena_create_finds_data_far_into_a_heap)
 
 TEST(arena_of_the_capacity_for_an_object_holds_it)
 {
-	create(darena_capacity_for(20000000), 0);
-	assert_non_null(darena_malloc(arena, 20000000));
+	create(darena_capacity_for(5000000), 0);
+	assert_non_null(darena_malloc(arena, 5000000));
 }
 
 static void *inside;
@@ -197,20 +197,20 @@ TEST(arena_trim_gives_back_all_but_the_block)
 	char *kept, *freed;
 	u64 before, returned;
 
-	create(32 * MIB, 0);
+	create(8 * MIB, 0);
 	kept = memset(darena_malloc(arena, 100), 1, 100);
-	freed = memset(darena_malloc(arena, 20 * MIB), 2, 20 * MIB);
+	freed = memset(darena_malloc(arena, 5 * MIB), 2, 5 * MIB);
 	darena_free(arena, freed);
 	before = resident_bytes();
 	if (store == DHEAP_ELASTIC) {
 		assert_ok(darena_trim(arena, &returned));
-		assert_in_range(returned, 18 * MIB, 24 * MIB);
+		assert_in_range(returned, 4 * MIB, 8 * MIB);
 		assert_int_equal(resident_bytes(), before - returned);
 	} else {
 		assert_status(darena_trim(arena, &returned), NOT_SUPPORTED);
 		assert_int_equal(returned, 0);
 	}
-	assert_true(is_filled(freed, store == DHEAP_ELASTIC ? 0 : 2, 20 * MIB));
+	assert_true(is_filled(freed, store == DHEAP_ELASTIC ? 0 : 2, 5 * MIB));
 	assert_true(is_filled(kept, 1, 100));
 	assert_all_can_be_reused(arena);
 }
@@ -225,16 +225,16 @@ static void make_generous_arenas(darena_t *unused)
 	require(!dmemory_fd(&fd) && !setuid(ALICE));
 	require(!DCreateHeapEx("test", GIB, store, &heap));
 	require(!darena_open(heap, DARENA_CREATE, &arena));
-	require(resident_bytes() < 8 * MIB);
-	require(darena_calloc(arena, 1, 16) && resident_bytes() < 8 * MIB);
-	darena_free(arena, darena_calloc(arena, 8, MIB));
-	require(!darena_trim(arena, &returned) && returned >= 6 * MIB);
+	require(resident_bytes() <= 2 * MIB);
+	require(darena_calloc(arena, 1, 16) && resident_bytes() < 4 * MIB + 64 * KIB);
+	darena_free(arena, darena_calloc(arena, 3, MIB));
+	require(!darena_trim(arena, &returned) && returned >= 2 * MIB);
 	darena_close(arena);
 	require(!DCloseHeap(heap));
 
 	require(!DCreateHeapEx("test", GIB, store, &heap) && !DMapHeap(heap, 0, &base, &length));
 	require(!darena_open_region(base, length, DARENA_CREATE, &arena));
-	require(resident_bytes() < 8 * MIB);
+	require(resident_bytes() <= 2 * MIB);
 }
 
 /* As an ordinary user, from whom mincore() hides the pages of some files. */
