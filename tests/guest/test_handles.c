@@ -151,7 +151,8 @@ BLOCK_TEST(holds_are_charged_to_the_memory_cgroup)
 	assert_true(number_in(cgroup_file("memory.current"), "") > before + 100 * 1000 * 40);
 }
 
-BLOCK_TEST_WITH(the_latest_4096_collected_holds_are_remembered, "size_mb=128 scan_ms=1 idle_scans=1")
+BLOCK_TEST_WITH(the_latest_4096_collected_holds_are_remembered,
+		"size_mb=128 scan_ms=1 idle_scans=1")
 {
 	static D_HEAP_POINTER heaps[DMEMORY_COLLECTED_MAX + 2];
 	char byte;
