@@ -55,7 +55,7 @@ boot_disk() {
 		-serial "file:$work/console" -serial stdio </dev/null |
 		tee "$work/output" | sed -u '/^passed$/d' ||
 		[ "$(tail -n 1 "$work/output")" != passed ]; then
-		tail -n 40 "$work/console" | sed 's/^/# /'
+		tail -n 100 "$work/console" | sed 's/^/# /'
 		return 1
 	fi
 }
