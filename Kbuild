@@ -28,6 +28,8 @@ dmemory-has := $(call dmemory-probe,vm_flags_set,mm.h,HAVE_VM_FLAGS_SET) \
 	$(call dmemory-probe,'d_revalidate.*struct inode',dcache.h,HAVE_REVALIDATE_PARENT) \
 	$(call dmemory-probe,d_make_persistent,dcache.h,HAVE_D_MAKE_PERSISTENT) \
 	$(call dmemory-probe,set_default_d_op,dcache.h,HAVE_SET_DEFAULT_D_OP) \
+	$(call dmemory-probe,inode_set_ctime_to_ts,fs.h,HAVE_INODE_SET_CTIME) \
+	$(call dmemory-probe,inode_set_mtime_to_ts,fs.h,HAVE_INODE_SET_MTIME) \
 	$(call dmemory-probe,for_each_alias,dcache.h,HAVE_FOR_EACH_ALIAS) \
 	$(if $(wildcard $(srctree)/include/linux/filelock.h),-DHAVE_FILELOCK_H)
 ccflags-y += $(dmemory-has)

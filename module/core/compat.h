@@ -96,6 +96,15 @@ static inline void set_default_d_op(struct super_block *sb, const struct dentry_
 }
 #endif
 
+#ifndef HAVE_INODE_SET_CTIME
+#define inode_set_ctime_to_ts(inode, time) ((inode)->i_ctime = (time))
+#endif
+
+#ifndef HAVE_INODE_SET_MTIME
+#define inode_set_atime_to_ts(inode, time) ((inode)->i_atime = (time))
+#define inode_set_mtime_to_ts(inode, time) ((inode)->i_mtime = (time))
+#endif
+
 #ifndef HAVE_FOR_EACH_ALIAS
 #define for_each_alias(dentry, inode) hlist_for_each_entry(dentry, &(inode)->i_dentry, d_u.d_alias)
 #endif

@@ -14,14 +14,10 @@
 
 static const struct inode_operations dir_ops;
 
-static void touch(struct inode *inode, unsigned int times)
+static void set_changed(struct inode *inode, struct timespec64 now)
 {
-	struct timespec64 now = current_time(inode);
-	struct iattr attr = {
-		.ia_valid = times, .ia_atime = now, .ia_mtime = now, .ia_ctime = now
-	};
-
-	setattr_copy(DM_NO_IDMAP, inode, &attr);
+	inode_set_mtime_to_ts(inode, now);
+	inode_set_ctime_to_ts(inode, now);
 }
 
 static u64 pages_of(const struct inode *inode)
@@ -60,13 +56,16 @@ static struct inode *make_inode(struct super_block *sb, const struct inode *dir,
 {
 	struct dm_ask ask = { .sb = sb, .held = held, .inodes = 1 };
 	struct inode *inode = new_inode(sb);
+	struct timespec64 now;
 	int err;
 
 	if (!inode)
 		return ERR_PTR(-ENOMEM);
 	inode->i_ino = 0;
 	inode_init_owner(DM_NO_IDMAP, inode, dir, mode);
-	touch(inode, ATTR_ATIME | ATTR_MTIME | ATTR_CTIME);
+	now = current_time(inode);
+	inode_set_atime_to_ts(inode, now);
+	set_changed(inode, now);
 	err = S_ISREG(mode) ? dm_fs_store_add(inode, &ask) :
 			      make_other(inode, &ask, device, target);
 	if (!err)
@@ -100,7 +99,7 @@ static int add_entry(struct inode *dir, struct dentry *dentry, umode_t mode, dev
 	if (S_ISDIR(mode))
 		inc_nlink(dir);
 	dm_instantiate_and_keep(dentry, inode);
-	touch(dir, ATTR_MTIME | ATTR_CTIME);
+	set_changed(dir, current_time(dir));
 	return 0;
 }
 
