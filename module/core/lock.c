@@ -8,13 +8,6 @@
 DEFINE_SPINLOCK(dm_spinlock);
 atomic_t dm_lock_waiters;
 
-void dm_lock_as_waiter(void) __acquires(&dm_spinlock)
-{
-	atomic_inc(&dm_lock_waiters);
-	spin_lock(&dm_spinlock);
-	atomic_dec(&dm_lock_waiters);
-}
-
 /*
  * In a virtual machine spinlocks are often unfair: a walk that only unlocked and
  * locked would win each time, and shut everybody out until its end.

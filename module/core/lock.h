@@ -47,14 +47,14 @@
 extern spinlock_t dm_spinlock;
 extern atomic_t dm_lock_waiters;
 
-void dm_lock_as_waiter(void) __acquires(&dm_spinlock);
-
 static __always_inline void dm_lock(void) __acquires(&dm_spinlock)
 {
 	/* lockdep learns no order from a trylock. */
 	if (!IS_ENABLED(CONFIG_LOCKDEP) && likely(spin_trylock(&dm_spinlock)))
 		return;
-	dm_lock_as_waiter();
+	atomic_inc(&dm_lock_waiters);
+	spin_lock(&dm_spinlock);
+	atomic_dec(&dm_lock_waiters);
 }
 
 static __always_inline void dm_unlock(void) __releases(&dm_spinlock)
