@@ -13,6 +13,8 @@
 #define TESTS_MAX 128
 #define PATIENCE_SECONDS "90"
 #define EXIT_SKIPPED 77
+#define EXIT_MISSED_RACE 78
+#define RACE_TRIES 10
 
 static struct test {
 	const char *name;
@@ -36,6 +38,12 @@ u32 store_flag;
 static struct board *board;
 static u64 seed;
 static __thread u64 random_state;
+
+void assert_in_race(bool under_way)
+{
+	if (!under_way)
+		_exit(EXIT_MISSED_RACE);
+}
 
 void skip_test(const char *why)
 {
@@ -266,12 +274,12 @@ static void everything_comes_back(void)
 	WAIT_UNTIL(unload_module() == 0);
 }
 
-static void run_isolated(void **state)
+/* Returns false if the test missed its race. */
+static bool run_once(const struct test *test)
 {
-	const struct test *test = *state;
 	int status, leftovers = 0;
 	char parameters[256];
-	bool skipped, failed;
+	bool skipped, missed, failed;
 
 	memset(board, 0, sizeof(*board));
 	store_flag = test->store_flag;
@@ -283,8 +291,9 @@ static void run_isolated(void **state)
 	}
 	status = run_in_child(test->body);
 	skipped = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_SKIPPED;
+	missed = WIFEXITED(status) && WEXITSTATUS(status) == EXIT_MISSED_RACE;
 	/* A test that skips may have had a child that failed before. */
-	failed = atomic_exchange(&board->failed, false) || (status && !skipped);
+	failed = atomic_exchange(&board->failed, false) || (status && !skipped && !missed);
 	if (failed)
 		printf("\n# wait status %#x\n", status);
 	if (failed && board->seeded)
@@ -300,6 +309,14 @@ static void run_isolated(void **state)
 	assert_int_equal(leftovers, 0);
 	if (skipped)
 		skip();
+	return !missed;
+}
+
+static void run_isolated(void **state)
+{
+	for (int tries = 1; !run_once(*state); tries++)
+		if (tries == RACE_TRIES)
+			fail_msg("missed its race %d times", tries);
 }
 
 int main(void)

@@ -90,6 +90,12 @@ extern u32 store_flag;
 
 _Noreturn void skip_test(const char *why);
 
+/*
+ * A test of a race shows nothing unless its second part comes while the first is under
+ * way. If it did not, the test starts afresh, and fails after ten misses.
+ */
+void assert_in_race(bool under_way);
+
 /* Chooses a loop's length by $SCALE. */
 unsigned int scaled(unsigned int when_short, unsigned int when_full);
 

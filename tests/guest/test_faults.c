@@ -116,7 +116,9 @@ static void fail_each_step(const char *name, long (*operation)(void))
 		assert_ok(dmemory_collect(0));
 	} while (injected);
 	printf("# %s: %u faults, %u failures\n", name, nth - 1, failures);
-	assert_true(failures > 0);
+	assert_true(nth > 1);
+	/* An event that finds no memory is the watcher's loss, and never fails a signal. */
+	assert_int_equal(failures == 0, operation == op_signal);
 }
 
 #define FAIL_EACH_STEP(name) fail_each_step(#name, op_##name)

@@ -4,9 +4,6 @@
 
 #include "rig.h"
 
-/* A test of a race shows nothing unless its second part comes while the first is under way. */
-#define assert_in_race(under_way) assert_true(under_way)
-
 TEST_WITH(pressure_takes_only_what_a_create_needs_longest_idle_first, QUICK)
 {
 	D_HEAP_POINTER heaps[SLOTS];
@@ -158,9 +155,9 @@ TEST_WITH(nobody_can_snatch_the_free_slots_that_idle_heaps_were_taken_to_join, Q
 		create(SPAN(SLOTS));
 	}
 	setfsuid(BOB);
-	WAIT_UNTIL(dmemory_free_slots() > 1);
-	assert_status(DCreateHeapEx("snatched", 0, DHEAP_NOWAIT, &refused), NO_FREE_HEAPS);
+	WAIT_UNTIL(dmemory_free_slots() > 1 || stats_now().gc_idle == SLOTS - 1);
 	assert_in_race(stats_now().gc_idle < SLOTS - 1);
+	assert_status(DCreateHeapEx("snatched", 0, DHEAP_NOWAIT, &refused), NO_FREE_HEAPS);
 	rig_reap(slow);
 }
 
@@ -240,7 +237,7 @@ TEST_WITH(no_heap_jumps_into_the_slots_of_idle_heaps, QUICK)
 	export_heap(heaps[2], 0);
 	reach_step(2);
 	schedule_on(0, 0, SCHED_FIFO);
-	WAIT_UNTIL(dmemory_free_slots());
+	WAIT_UNTIL(dmemory_free_slots() || stats_now().gc_idle == SLOTS - 3);
 	assert_in_race(stats_now().gc_idle < SLOTS - 3);
 	assert_ok(dmemory_collect(DMEMORY_COLLECT_COMPACT));
 	rig_reap(slow);
