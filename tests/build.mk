@@ -52,7 +52,7 @@ check-guest:
 
 run-guest:
 	@$(BOOT) -d -t $(GUEST_SECONDS) \
-		'set -f; SCALE=$(SCALE) SEED=$(SEED) SOAK=$(SOAK) STORE=$(STORE) run-tests $(TEST)' \
+		'set -f; SCALE=$(SCALE) SEED=$(SEED) SOAK=$(SOAK) STORE=$(STORE) OMIT=$(OMIT) run-tests $(TEST)' \
 		$(GUEST_FILES)
 
 # A guest seldom keeps both its processors busy, so the two run side by side.
@@ -61,10 +61,12 @@ check-guests:
 	@$(PREPARE) guest-files KERNEL=6.12
 	@$(MAKE) -sk -j2 --no-print-directory --output-sync=recurse guest-on-6.1 guest-on-6.12
 
+# One runs the second store's tests, and the other dmemctl's, so that they end together.
 guest-on-6.1: STORE = block
+guest-on-6.12: OMIT = dmemctl_*
 guest-on-%:
 	@echo "== Linux $*, STORE=$(STORE)"
-	@$(MAKE) run-guest KERNEL=$* STORE=$(STORE)
+	@$(MAKE) run-guest KERNEL=$* STORE=$(STORE) OMIT='$(OMIT)'
 
 # With KERNEL or TEST given, only the guest's tests run.
 test: packages

@@ -24,7 +24,7 @@ $(URING_TESTS): CMOCKA_LIBS += -luring
 $(BUILD)/tests/guest/test_events_wait: private LINK += -Wl,--no-as-needed -lgcc_s
 $(BUILD)/tests/guest/test_model: $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/guest/model*.c))
 
-.PHONY: check-32 check-large soak
+.PHONY: check-32 check-debug check-large soak
 
 # A cross compiler, since Debian's gcc-multilib cannot stand beside the one for arm64.
 check-32:
@@ -41,5 +41,10 @@ soak: packages
 	@$(MAKE) -s test TEST=model SOAK=$(or $(MINUTES),10) SEED=$(or $(SEED),$(shell date +%s)) \
 		GUEST_SECONDS=$$(($(or $(MINUTES),10) * 60 + 600))
 
-CI_STAGES += check-guest,KERNEL=debug check-guest,KERNEL=6.12-rt,TEST=api check-32,TEST=api
+# The whole suite takes half an hour on the debug kernel, so CI runs the races and the faults.
+check-debug:
+	@$(MAKE) check-guest KERNEL=debug \
+		TEST='faults pressure stall resize events fs_races fs_removal'
+
+CI_STAGES += check-debug check-guest,KERNEL=6.12-rt,TEST=api check-32,TEST=api
 FULL_STAGES += check-32,SCALE=full check-large,KERNEL=6.1 check-large,KERNEL=6.12

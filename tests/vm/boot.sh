@@ -18,7 +18,9 @@ here=$(dirname "$(readlink -f "$0")")
 kernel=6.12 seconds=280 memory=1024 interactive='' disk=()
 # Emulation is much faster without byte-wise string instructions and 5-level paging.
 cpu=max,-erms,-fsrm,-la57
-machine=(-accel tcg -smp 2)
+# Each load of the module leaves translated code behind, and QEMU is very slow to write to a
+# page that has some. A small cache is flushed before a large block meets thousands of them.
+machine=(-accel "tcg,tb-size=256" -smp 2)
 [ "${KVM:-}" != 1 ] || machine=(-accel kvm -smp 2)
 while getopts k:t:m:c:din option; do
 	case $option in
