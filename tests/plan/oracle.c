@@ -68,7 +68,7 @@ bool first_release_succeeds(const struct dm_plan *plan)
 
 	for (u32 i = 0; packs && i < plan->count; i++) {
 		const struct dm_piece *piece = &plan->pieces[i];
-		u32 from = span(piece->start, piece->slots), to = piece->start;
+		u32 from = span(piece->start, piece->slots), to = piece->start, fit;
 
 		if (first_fit(free, plan->wanted, plan->slots) != NO_WAY)
 			return true;
@@ -76,7 +76,9 @@ bool first_release_succeeds(const struct dm_plan *plan)
 			continue;
 		while (to && free & span(to - 1, 1))
 			to--;
-		to = min(to, first_fit(free, piece->slots, plan->slots));
+		fit = first_fit(free, piece->slots, plan->slots);
+		if (fit < to)
+			to = fit;
 		free = (free | from) & ~span(to, piece->slots);
 		if (piece->kind == DM_PIECE_IDLE)
 			idle = (idle & ~from) | span(to, piece->slots);

@@ -3,6 +3,8 @@
 #ifndef PLAN_ORACLE_H
 #define PLAN_ORACLE_H
 
+#include "kernel.h"
+
 #include "block/plan.h"
 
 #define NO_WAY U32_MAX

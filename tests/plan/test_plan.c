@@ -7,6 +7,8 @@
 
 #include <cmocka.h>
 
+#include "kernel.h"
+
 #include "block/arrange.h"
 #include "block/choose.h"
 #include "oracle.h"
