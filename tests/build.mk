@@ -52,21 +52,26 @@ check-guest:
 
 run-guest:
 	@$(BOOT) -d -t $(GUEST_SECONDS) \
-		'set -f; SCALE=$(SCALE) SEED=$(SEED) SOAK=$(SOAK) STORE=$(STORE) OMIT=$(OMIT) run-tests $(TEST)' \
+		'set -f; SCALE=$(SCALE) SEED=$(SEED) SOAK=$(SOAK) STORE=$(STORE) OMIT="$(OMIT)" run-tests $(TEST)' \
 		$(GUEST_FILES)
 
-# A guest seldom keeps both its processors busy, so the two run side by side.
+# A guest seldom keeps both its processors busy, so two run side by side. QEMU slows down over
+# hundreds of loads of the module, so each kernel's programs are spread over two guests.
 check-guests:
 	@$(PREPARE) guest-files KERNEL=6.1
 	@$(PREPARE) guest-files KERNEL=6.12
-	@$(MAKE) -sk -j2 --no-print-directory --output-sync=recurse guest-on-6.1 guest-on-6.12
+	@$(MAKE) -sk -j2 --no-print-directory --output-sync=recurse \
+		first-on-6.1 first-on-6.12 rest-on-6.12 rest-on-6.1
 
-# One runs the second store's tests, and the other dmemctl's, so that they end together.
-guest-on-6.1: STORE = block
-guest-on-6.12: OMIT = dmemctl_*
-guest-on-%:
-	@echo "== Linux $*, STORE=$(STORE)"
-	@$(MAKE) run-guest KERNEL=$* STORE=$(STORE) OMIT='$(OMIT)'
+# One kernel gets the second store's tests, and the other dmemctl's, so that they end together.
+first-on-6.1 rest-on-6.1: STORE = block
+first-on-6.12: ELSEWHERE = dmemctl_*
+first-on-%:
+	@echo "== Linux $*, STORE=$(STORE), programs a to k"
+	@$(MAKE) run-guest KERNEL=$* STORE=$(STORE) OMIT='[l-z]* $(ELSEWHERE)'
+rest-on-%:
+	@echo "== Linux $*, STORE=$(STORE), programs l to z"
+	@$(MAKE) run-guest KERNEL=$* STORE=$(STORE) OMIT='[a-k]*'
 
 # With KERNEL or TEST given, only the guest's tests run.
 test: packages

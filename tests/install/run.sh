@@ -119,7 +119,7 @@ ancient_kernels_are_skipped() {
 	for kernel in "${ancient[@]}"; do
 		grep -F "Skipping kernel $kernel: dmemory needs Linux 6.1 or later." "$work/apt.log"
 		inside / /etc/kernel/header_postinst.d/dkms "$kernel"
-		prints_nothing inside / dkms status -k "$kernel"
+		diff <(inside / dkms status -k "$kernel" | cut -d: -f2) - <<<" added"
 		refuses 'No dmemory module was built' inside /srv/clone debian/system/kernels.sh "$kernel"
 	done
 	diff <(inside /srv/clone debian/system/kernels.sh) <(printf '%s\n' "$old" "$new")
