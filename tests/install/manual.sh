@@ -97,8 +97,8 @@ check "every parameter is documented" documents dmemory.4 'module_param_cb\(\K\w
 check "every parameter is in the modprobe.d example" diff \
 	<(grep -ohP 'module_param_cb\(\K\w+' module/*.c | sort) \
 	<(grep -oP '^#options dmemory \K\w+' debian/system/modprobe.conf | sort)
-check "every key of the dump is documented" documents dmemory.4 '[" ]\K\w+(?==[%0"])' module/dump.c
-check "every tracepoint is documented" documents dmemory.4 '\btrace_\Kdmemory_\w+' module/*.c
+check "every key of the dump is documented" documents dmemory.4 '[" ]\K\w+(?==[%0"])' module/dev/dump.c
+check "every tracepoint is documented" documents dmemory.4 '\btrace_\Kdmemory_\w+' module/*/*.c
 
 for page in docs/man/*.[1-8]; do
 	extract_from_page "$page"
