@@ -13,7 +13,7 @@ typedef uint32_t u32;
 typedef uint64_t u64;
 
 #define U32_MAX UINT32_MAX
-#define sort(base, count, size, compare, swap) qsort(base, count, size, compare)
+#define sort(base, count, size, compare, swap) ((void)(swap), qsort(base, count, size, compare))
 
 static inline u32 min(u32 a, u32 b)
 {
