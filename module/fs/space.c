@@ -4,8 +4,7 @@
  * segment and fills it gets ENOSPC and no SIGBUS. When room lacks, old promises give way, so
  * that sparse files work too. Then the asker waits for the attic, or for young promises.
  */
-#include <linux/sched/signal.h>
-
+#include "core/io.h"
 #include "fs/refusal.h"
 #include "fs/remove.h"
 #include "fs/review.h"
@@ -66,12 +65,15 @@ static void grant_locked(struct dm_mount *mount, struct dm_ask *ask)
  * @page_by_page: it is for one page more than the file has, whatever that is by then. It
  *	may come from a page fault, so no file is removed for it.
  * @lack: what stood in the way of the latest try
+ * @spare: the pages that could leave for it, or were leaving. They are counted together with
+ *	@lack, or a file that left in between would be missing from both counts.
  * @patient_until: in jiffies, PATIENCE after only young promises first stood in the way; or 0
  */
 struct attempt {
 	struct dm_ask *ask;
 	bool page_by_page;
 	struct dm_lack lack;
+	u64 spare;
 	unsigned long patient_until;
 };
 
@@ -95,6 +97,7 @@ static int try_once(struct dm_mount *mount, struct attempt *attempt)
 			break;
 	}
 	if (attempt->lack.pages) {
+		attempt->spare = dm_shelf_pages_locked(&mount->shelf, attempt->lack.owner);
 		/* The last page may be going to another thread that wants the same one. */
 		err = attempt->page_by_page && ask->file->coming ? -EAGAIN : -ENOSPC;
 	} else if (attempt->page_by_page) {
@@ -118,19 +121,8 @@ static bool may_remove(struct dm_mount *mount, const struct attempt *attempt)
 static int await_room(struct dm_mount *mount, struct attempt *attempt)
 {
 	const struct dm_lack *lack = &attempt->lack;
-	struct dm_lack now;
-	u64 spare;
 
-	spin_lock(&mount->lock);
-	spare = dm_shelf_pages_locked(&mount->shelf, lack->owner);
-	now = dm_tally_lack_locked(mount, attempt->ask);
-	spin_unlock(&mount->lock);
-	/* Pages that have left since the try are off the shelf, but @lack still counts them. */
-	if (now.owner != lack->owner || now.resident < lack->resident) {
-		cond_resched();
-		return fatal_signal_pending(current) ? -EINTR : 0;
-	}
-	if (lack->resident > spare)
+	if (lack->resident > attempt->spare)
 		return -ENOSPC;
 	if (!lack->resident && !attempt->patient_until)
 		attempt->patient_until = (jiffies + PATIENCE) | 1;
@@ -146,19 +138,17 @@ static noinline int insist(struct dm_mount *mount, struct attempt *attempt)
 
 	do {
 		dm_review_mount(mount);
+		err = try_once(mount, attempt);
+		if (err != -ENOSPC)
+			return err;
 		if (may_remove(mount, attempt) &&
 		    dm_remove_one_for_room(mount, attempt->lack.owner, &removal))
-			err = 0;
+			err = dm_io_pause();
 		else
 			err = await_room(mount, attempt);
-		if (err == -EINTR)
-			return err;
-		/* Pages may have left since the latest try, so a refusal needs one more. */
-		if (err || (attempt->ask->held && time_after(jiffies, leave_directory_at)))
-			return try_once(mount, attempt);
-		err = try_once(mount, attempt);
-	} while (err == -ENOSPC);
-	return err;
+	} while (!err && !(attempt->ask->held && time_after(jiffies, leave_directory_at)));
+	/* Files may have left or been removed since the latest try, so a refusal needs one more. */
+	return err == -EINTR ? err : try_once(mount, attempt);
 }
 
 static int obtain(struct dm_mount *mount, struct attempt *attempt)

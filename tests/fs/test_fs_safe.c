@@ -48,24 +48,41 @@ TEST_WITH(lhgc_sets_aside_unasked_and_not_before_the_linger_time, SCANNING)
 }
 
 /* The asker looks again each time that a file has left, while others are just about to. */
-TEST(a_size_that_needs_every_file_to_leave_is_granted)
+static void ask_for_the_room_of_sixteen_files(void)
 {
 	char name[16];
 
-	mount_shm("size=1m");
-	for (unsigned int round = 0; round < scaled(10, 500); round++) {
-		IN_CHILD() {
-			for (int i = 0; i < 16; i++) {
-				snprintf(name, sizeof(name), "left-%d", i);
-				unlink(name);
-				make_segment(name, MIB / 16);
-			}
+	IN_CHILD() {
+		become(ALICE);
+		for (int i = 0; i < 16; i++) {
+			snprintf(name, sizeof(name), "left-%d", i);
+			unlink(name);
+			make_segment(name, MIB / 16);
 		}
-		WAIT_UNTIL(!stats_now().attic_bytes);
-		assert_done(close(create_file("new", MIB)));
-		assert_int_equal(stats_now().attic_count, 16);
-		assert_done(unlink("new"));
 	}
+	WAIT_UNTIL(!stats_now().attic_bytes);
+	IN_CHILD() {
+		become(ALICE);
+		create_file("new", MIB);
+	}
+	assert_int_equal(stats_now().attic_count, 16);
+	assert_done(unlink("new"));
+}
+
+TEST(a_size_that_needs_every_file_to_leave_is_granted)
+{
+	mount_shm("size=1m");
+	for (unsigned int round = 0; round < scaled(4, 200); round++)
+		ask_for_the_room_of_sixteen_files();
+}
+
+/* Root's file makes the mount's limit the nearer one, once half of the files have left. */
+TEST_WITH(a_size_past_a_quota_that_needs_every_file_to_leave_is_granted, "user_quota_pct=75")
+{
+	mount_shm("size=2m");
+	make_segment("roots", MIB);
+	for (unsigned int round = 0; round < scaled(4, 200); round++)
+		ask_for_the_room_of_sixteen_files();
 }
 
 TEST(what_was_brought_back_or_left_by_an_exit_goes_only_for_room)
