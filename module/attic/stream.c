@@ -47,26 +47,27 @@ struct dm_stream {
 };
 
 static DEFINE_MUTEX(cipher_lock);
-static struct crypto_aead *cipher; /* under cipher_lock, until it is valid */
+static struct crypto_aead *cipher; /* under cipher_lock, until it is set */
 
-static struct crypto_aead *make_cipher(void)
+static int make_cipher(void)
 {
 	struct crypto_aead *made = crypto_alloc_aead("gcm(aes)", 0, 0);
 	u8 key[AES_KEYSIZE_256];
 	int err;
 
 	if (IS_ERR(made))
-		return made;
+		return PTR_ERR(made);
 	err = get_random_bytes_wait(key, sizeof(key));
 	if (!err)
 		err = crypto_aead_setkey(made, key, sizeof(key));
 	if (!err)
 		err = crypto_aead_setauthsize(made, TAG_BYTES);
 	memzero_explicit(key, sizeof(key));
-	if (!err)
-		return made;
-	crypto_free_aead(made);
-	return ERR_PTR(err);
+	if (err)
+		crypto_free_aead(made);
+	else
+		cipher = made;
+	return err;
 }
 
 /* Not at load, when the cipher's own modules may still be out of reach. */
@@ -75,17 +76,14 @@ int dm_stream_prepare_cipher(void)
 	int err;
 
 	mutex_lock(&cipher_lock);
-	if (IS_ERR_OR_NULL(cipher))
-		cipher = make_cipher();
-	err = PTR_ERR_OR_ZERO(cipher);
+	err = cipher ? 0 : make_cipher();
 	mutex_unlock(&cipher_lock);
 	return err;
 }
 
 void dm_stream_exit(void)
 {
-	if (!IS_ERR_OR_NULL(cipher))
-		crypto_free_aead(cipher);
+	crypto_free_aead(cipher);
 }
 
 struct dm_stream *dm_stream_open(struct file *file, u64 number, u64 size)
