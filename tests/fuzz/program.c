@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Runs one of the fuzzer's programs. */
 #include <linux/kcov.h>
+#include <poll.h>
 
 #include "fuzz.h"
 
@@ -26,7 +27,6 @@ static struct call running;
 static unsigned int picks_used;
 static int fds[6] = { -1, -1, -1, -1, -1, -1 };
 static unsigned int fd_count;
-static pid_t caller;
 
 u8 next_pick(void)
 {
@@ -103,7 +103,7 @@ static void make_calls(const struct call *call, const struct call *end, uid_t us
 }
 
 /* A seed does not replay exactly, since timing changes the coverage. So this shows all it can. */
-static void report_stuck_caller(int signal_number)
+static void report_stuck_caller(pid_t caller)
 {
 	static const char *const files[] = { "stat", "syscall", "stack", "mounts" };
 	char path[32];
@@ -124,25 +124,28 @@ static pid_t run_process(const struct call *call, const struct call *end, struct
 {
 	static const uid_t users[] = { 0, 0, ALICE, BOB };
 	enum ending ending = last.picks[1] % ENDINGS;
+	int calling[2];
 	pid_t pid;
 
+	/* The pipe hangs up when the process has made its calls, or has died in one. */
+	assert_done(pipe(calling));
 	IN_BACKGROUND(pid) {
 		assert_done(ioctl(kcov, KCOV_ENABLE, KCOV_TRACE_PC));
 		make_calls(call, end, users[last.picks[0] % COUNT(users)]);
 		assert_done(ioctl(kcov, KCOV_DISABLE, 0));
-		if (ending == STAYS)
+		if (ending == STAYS && !close(calling[1]))
 			rig_park();
 		if (ending == IS_KILLED && !setpgid(0, 0))
 			raise(SIGKILL);
 	}
-	caller = pid;
-	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = report_stuck_caller }, NULL);
-	alarm(STUCK_SECONDS);
+	assert_done(close(calling[1]));
+	if (poll(&(struct pollfd){ calling[0], POLLIN }, 1, STUCK_SECONDS * 1000) != 1)
+		report_stuck_caller(pid);
+	assert_done(close(calling[0]));
 	if (ending == STAYS)
 		rig_await_parked(pid);
 	else
 		assert_int_equal(wait_status(pid), ending == IS_KILLED ? SIGKILL : 0);
-	alarm(0);
 	return ending == STAYS ? pid : 0;
 }
 
