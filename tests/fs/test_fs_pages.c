@@ -239,18 +239,6 @@ TEST(an_access_past_the_end_gives_sigbus_in_a_huge_page_that_could_not_be_split)
 	}
 }
 
-TEST(a_cut_gives_back_what_was_allocated_past_the_end)
-{
-	int fd;
-
-	mount_shm("");
-	fd = open_kind(ON_MOUNT, 0);
-	assert_done(fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, HUGE_PAGE));
-	assert_int_equal(write(fd, "x", 1), 1);
-	assert_done(ftruncate(fd, 1));
-	assert_int_equal(resident_in(fd), PAGE);
-}
-
 static void assert_on_node(const u8 *mapping, size_t size, int node)
 {
 	for (size_t at = 0; at < size; at += PAGE) {

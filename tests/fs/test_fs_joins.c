@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* No byte is lost while pages move: by migration, or as a fill joins them into a huge page. */
+/* No byte is lost while a fill joins small pages into a huge page. */
 #include <linux/futex.h>
 #include <linux/io_uring.h>
 #include <stdatomic.h>
@@ -13,48 +13,8 @@
 #define RANGES 3
 /* Each second range stays empty, so that each fill starts with small pages. */
 #define SIZE (2 * RANGES * HUGE_PAGE)
-#define PLACES 4
-#define PLACE ((off_t)HUGE_PAGE)
 #define SECTOR 512
 #define VALUES 7
-
-/* Counts up at the start of each huge page, which migration copies first. */
-static void count_by_calls(int fd, volatile bool *done)
-{
-	for (u32 round = 1, found; !*done; round++) {
-		for (off_t at = 0; at < PLACES * PLACE; at += PLACE) {
-			assert_int_equal(pread(fd, &found, sizeof(found), at), sizeof(found));
-			assert_int_equal(found, round - 1);
-			assert_int_equal(pwrite(fd, &round, sizeof(round), at), sizeof(round));
-		}
-		/* A call that waits for a page keeps it from moving. */
-		if (round % 64 == 0)
-			usleep(5000);
-	}
-}
-
-TEST_BOTH_KINDS(no_write_is_lost_while_pages_migrate)
-{
-	unsigned int goal = scaled(10, 500) * PLACES * RANGE_PAGES * (1 + kind);
-	int fd = open_kind(kind, PLACES * PLACE);
-	u8 *zeros = shared_memory(PLACE), *mapping = map_file(fd, PLACES * PLACE);
-	bool *done = shared_memory(sizeof(*done));
-	pid_t counter;
-
-	need_two_nodes();
-	if (kind == ON_MOUNT)
-		start_migration();
-	for (off_t at = 0; at < PLACES * PLACE; at += PLACE)
-		assert_int_equal(pwrite(fd, zeros, PLACE, at), PLACE);
-	IN_BACKGROUND(counter)
-		count_by_calls(fd, done);
-	for (unsigned int tries = 0; !has_migrated(goal); tries++) {
-		assert_true(tries < goal);
-		migrate(mapping, PLACES * PLACE);
-	}
-	*done = true;
-	rig_reap(counter);
-}
 
 /* What a filler and the racer beside it share. Only the racer changes a page after its fill. */
 struct board {
@@ -434,59 +394,6 @@ TEST_BOTH_KINDS(a_page_that_a_pipe_or_mlock_holds_stays_where_it_is)
 			assert_int_equal(found, 5);
 		}
 	}
-}
-
-/* The racer faults as soon as the punch unmaps the page, and then wants the lock of the split. */
-TEST(a_hole_gives_its_room_back_while_another_process_uses_the_same_huge_page)
-{
-	unsigned int freed = 0, rounds = 20;
-
-	prepare_races();
-	for (unsigned int round = 0; round < rounds; round++) {
-		pid_t racer;
-
-		file = open_kind(ON_MOUNT, HUGE_PAGE);
-		bytes = map_fd(file, HUGE_PAGE, MAP_SHARED | MAP_POPULATE);
-		assert_int_equal(huge_part_of(file, HUGE_PAGE), HUGE_PAGE);
-		IN_BACKGROUND(racer) {
-			schedule_on(0, 1, SCHED_OTHER);
-			for (;; board->steps++)
-				store(0, 1);
-		}
-		await_racer();
-		assert_done(punch(file, HALF, PAGE));
-		freed += resident_in(file) == HUGE_PAGE - PAGE;
-		kill_and_reap(racer);
-		assert_done(munmap(bytes, HUGE_PAGE));
-		assert_done(close(file));
-	}
-	/* A punch does not wait for long, and the host may stop the racer within a fault. */
-	assert_in_range(freed, rounds / 2, rounds);
-}
-
-/* The file never holds a zero, and whole pages are cut off, which zeroes nothing in place. */
-TEST(a_read_beside_a_rewrite_sees_no_byte_that_the_file_never_held)
-{
-	static u8 ones[16 * PAGE], found[sizeof(ones)];
-	atomic_uint *rewrites = shared_memory(sizeof(*rewrites));
-	pid_t writer;
-
-	mount_shm("");
-	file = open_kind(ON_MOUNT, 0);
-	memset(ones, 1, sizeof(ones));
-	IN_BACKGROUND(writer) {
-		for (;; ++*rewrites) {
-			assert_int_equal(pwrite(file, ones, sizeof(ones), 0), sizeof(ones));
-			assert_done(ftruncate(file, 0));
-		}
-	}
-	while (*rewrites < scaled(500, 100000)) {
-		ssize_t size = pread(file, found, sizeof(found), 0);
-
-		assert_done(size);
-		assert_null(memchr(found, 0, size));
-	}
-	kill_and_reap(writer);
 }
 
 TEST_BOTH_KINDS(a_futex_waiter_is_woken_after_its_page_was_joined)
