@@ -50,4 +50,13 @@ struct dm_aside {
 	u32 failure;
 };
 
+/*
+ * How many pages would leave RAM. A heap with no page still has room to give back. It counts as one
+ * page, so that it can be chosen, and so that aside->pages_away says when it is away.
+ */
+static inline unsigned long dm_aside_pages(const struct dm_aside *aside)
+{
+	return READ_ONCE(aside->pages->mapping->nrpages) ?: 1;
+}
+
 #endif

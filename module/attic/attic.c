@@ -112,17 +112,12 @@ static void drop_pages(struct dm_pages *pages)
 static void leave_ram(struct dm_copy *copy)
 {
 	struct dm_aside *aside = copy->aside;
-	unsigned long pages = aside->pages->mapping->nrpages;
 
-	if (!pages) {
-		detach(copy, DMEMORY_ATTIC_OK);
-		return;
-	}
 	dm_copy_settle(copy);
 	/* First, so that stat() never finds a file without blocks, which tar takes for a hole. */
 	spin_lock(aside->lock);
 	aside->failure = DMEMORY_ATTIC_OK;
-	set_pages_away_locked(aside, pages);
+	set_pages_away_locked(aside, dm_aside_pages(aside));
 	spin_unlock(aside->lock);
 	drop_pages(aside->pages);
 	aside->ops->report(aside, DHEAP_EVENT_SET_ASIDE, 0);

@@ -197,7 +197,8 @@ static void send_instead(struct dm_file *file)
 	struct dm_mount *mount = file->node.mount;
 
 	spin_lock(&mount->lock);
-	if (would_go_locked(&file->node) && !file->spare.aside.copy && !file->spare.aside.failure) {
+	if (would_go_locked(&file->node) && READ_ONCE(file->pages.mapping->nrpages) &&
+	    !file->spare.aside.copy && !file->spare.aside.failure) {
 		dm_spare_put_locked(&mount->shelf, &file->spare, file->heap.owner, 0);
 		dm_spare_send_locked(&mount->shelf, &file->spare);
 	}

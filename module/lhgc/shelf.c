@@ -74,9 +74,7 @@ bool dm_spare_put_locked(struct dm_shelf *shelf, struct dm_spare *spare,
 	lockdep_assert_held(shelf->lock);
 	if (spare->pile)
 		return true;
-	spare->pages = READ_ONCE(spare->aside.pages->mapping->nrpages);
-	if (!spare->pages)
-		return true;
+	spare->pages = dm_aside_pages(&spare->aside);
 	cgroup = dm_memory_living(dm_pages_cgroup(spare->aside.pages));
 	spare->pile = pile_for(shelf, owner, cgroup);
 	if (!spare->pile)

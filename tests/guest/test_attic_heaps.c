@@ -105,6 +105,20 @@ ELASTIC_TEST_WITH(a_create_gets_room_from_a_heap_that_waits_for_its_hand_over, R
 	WAIT_UNTIL(!info_by_id(waiting).stat.id);
 }
 
+ELASTIC_TEST_WITH(a_create_gets_room_from_an_idle_heap_that_has_no_page, ROOM_FOR_TWO QUICK)
+{
+	D_HEAP_POINTER untouched = create(2 * SIZE), heap;
+
+	await_idle(untouched);
+	await_scans(1);
+	heap = create(SIZE);
+	assert_true(is_aside(stat_of(untouched).id));
+	assert_ok(DCloseHeap(heap));
+	assert_bytes(map_heap(untouched, 0), 2 * SIZE, 0);
+	assert_true(stats_now().elastic_reserved >= 2 * SIZE);
+	await_copies(0);
+}
+
 ELASTIC_TEST_WITH(a_heap_that_is_pinned_mapped_or_exported_stays, QUICK)
 {
 	D_HEAP_POINTER heaps[4];
@@ -133,7 +147,7 @@ ELASTIC_TEST_WITH(a_heap_that_cannot_come_back_says_why_and_loses_nothing, ROOM_
 
 	write_pattern(heap, 1);
 	send_away(heap);
-	rival = create(SIZE + 5 * PAGE);
+	rival = create_with(SIZE + 5 * PAGE, DHEAP_PINNED);
 	assert_status(DReadHeap(heap, 0, &byte, 1), NO_FREE_HEAPS);
 	assert_ok(DCloseHeap(rival));
 

@@ -175,7 +175,8 @@ ELASTIC_TEST(no_heap_takes_more_pages_than_it_reserved)
 	}
 }
 
-ELASTIC_TEST_WITH(pressure_never_takes_an_idle_elastic_heap, "size_mb=1 elastic_max_mb=1 " QUICK)
+ELASTIC_TEST_WITH(pressure_never_takes_an_idle_elastic_heap,
+		  "size_mb=1 elastic_max_mb=1 attic_max_mb=0 " QUICK)
 {
 	D_HEAP_POINTER heap = create(MIB - PAGE), in_block;
 
@@ -194,7 +195,7 @@ ELASTIC_TEST_WITH(an_elastic_create_takes_no_idle_heap_of_the_block, "elastic_ma
 {
 	D_HEAP_POINTER in_block = DCreateHeap("test");
 
-	create(MIB - PAGE);
+	create_with(MIB - PAGE, DHEAP_PINNED);
 	await_idle(in_block);
 	assert_status(try_create(1, 0), NO_FREE_HEAPS);
 	assert_false(is_collected(in_block));

@@ -28,7 +28,6 @@ from ._library import library
 from ._mapping import LARGE_PAGE, madvise, map_file
 
 _COUNT = struct.Struct("q")
-_byte_at = ctypes.c_char.from_address
 
 # A heap costs far more than a small array, so those are packed. Each pack is twice as large as
 # the one before, if that is still in use. The limit bounds what one array can keep alive.
@@ -103,10 +102,6 @@ class Storage(Hold):
         return not status
 
     def send(self) -> None:
-        # A heap without any page never goes to the attic, and would keep its room if nobody
-        # received it. This read gives it one. Only a large heap is worth asking first.
-        if self.capacity < LARGE_PAGE or not self.stat().resident_kib:
-            bool(_byte_at(self.address))
         if self._try_to_name(0):
             return
         with fork_lock:
