@@ -2,7 +2,7 @@
 /* DHEAP_NOWAIT, and creates that share a compaction. */
 #include <sched.h>
 
-#include "rig.h"
+#include "rig_memory.h"
 
 static dstatus_t try_slots(unsigned int slots)
 {
@@ -80,8 +80,13 @@ TEST_WITH(a_create_that_is_killed_in_lhgcs_queue_moves_and_keeps_nothing, SMALL)
 	/* The waiter shares this processor, and gives it back when it sleeps. */
 	sched_yield();
 	assert_in_race(state_of_process(waiter) == 'D');
-	kill_and_reap(waiter);
+	assert_int_equal(kill(waiter, SIGKILL), 0);
+	sched_yield();
 	assert_in_race(!stats_now().compactions);
+	/* LHGC gets the processor only from here on. */
+	assert_int_equal(wait_status(waiter), SIGKILL);
+	WAIT_UNTIL(state_of_process(lhgc_pid()) != 'R');
+	assert_int_equal(stats_now().compactions, 0);
 	assert_int_equal(stats_now().heaps_moved, 0);
 	create(SPAN(2));
 }
