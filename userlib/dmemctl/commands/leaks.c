@@ -298,8 +298,9 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct group *a = left, *b = right;
 
-	return COMPARE(b->total.capacity, a->total.capacity) ?:
-		       compare_groups(a->longest_idle, b->longest_idle);
+	if (a->total.capacity != b->total.capacity)
+		return COMPARE(b->total.capacity, a->total.capacity);
+	return compare_groups(a->longest_idle, b->longest_idle);
 }
 
 static void put_group(const struct group *group)

@@ -60,8 +60,9 @@ static ssize_t floor_write(struct file *file, const char __user *unused, size_t 
 	request = aead_request_alloc(cipher, GFP_KERNEL);
 	record = kzalloc(SZ_32K, GFP_KERNEL);
 	if (request && record)
-		err = crypto_aead_setkey(cipher, record, 32) ?:
-			      encrypt_records(request, record, size / SZ_32K);
+		err = crypto_aead_setkey(cipher, record, 32);
+	if (!err)
+		err = encrypt_records(request, record, size / SZ_32K);
 	kfree(record);
 	aead_request_free(request);
 	crypto_free_aead(cipher);
