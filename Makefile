@@ -56,6 +56,7 @@ Trying and testing (KERNEL=, TEST=, STORE=, SCALE=, SEED=; see docs/testing.md):
   test              the suites marked T below, in a few minutes
   test-ci           the other suites that CI runs, marked C
   test-full         those marked F, at full length and on every kernel
+  full-packages     install the Debian packages that the suites need
   test-install      install, use and remove it on a Debian system
   soak              a million kills, in legs; MINUTES= stops it early
   coverage          the lines of the module that no test runs
