@@ -67,9 +67,10 @@ programs-%:
 	@echo "== Linux $(KERNEL), STORE=$(STORE), programs $*"
 	@$(MAKE) run-guest OMIT='[!$*]* $(OMIT)'
 
-# With KERNEL or TEST given, only the guest's tests run.
+# With TEST, KERNEL or STORE given, only the guest's tests run.
+test: NARROWED = $(TEST)$(filter-out file,$(origin KERNEL) $(origin STORE))
 test: packages
-	@tests/stages.sh $(if $(TEST)$(filter-out file,$(origin KERNEL)),check-guest,$(call stages_of,test))
+	@tests/stages.sh $(if $(NARROWED),check-guest,$(call stages_of,test))
 
 # The debug kernel is built in the time that the other stages leave idle. If that fails, the
 # first stage that needs it tries again, and says why.
