@@ -6,6 +6,9 @@ SOAK_FILES = $(GUEST_MODULE) $(BUILD)/$(USER_SONAME) $(SOAKER) $(GRAPH_KILLS) te
 KILLS ?= 1000000
 LEG ?= 20000
 MINUTES ?= 0
+# A leg's time-out goes by its length, and not by SCALE, so that a replay gets the same.
+SOAK_BOOT = $(BOOT) -d -t $$((600 + $(LEG) / 3))
+SOAK_REPLAY = check-soak KERNEL=$(KERNEL) LEG=$(LEG)
 
 $(BUILD)/tests/soak/%.o: PROJECT_CFLAGS += -Wno-unused-parameter -Wno-missing-field-initializers
 
@@ -19,11 +22,10 @@ soak check-soak: GUEST_MIB = 256
 soak: SOAK_SEED = $(or $(SEED),1)
 soak: packages
 	@$(PREPARE) $(SOAK_FILES)
-	@KILLS=$(KILLS) LEG=$(LEG) MINUTES=$(MINUTES) SEED=$(SOAK_SEED) tests/soak/legs.sh \
-		$(BUILD)/soak-$(KERNEL)-$(SOAK_SEED).txt $(BOOT) -d -t 7200 -- $(SOAK_FILES)
+	@KILLS=$(KILLS) LEG=$(LEG) MINUTES=$(MINUTES) SEED=$(SOAK_SEED) REPLAY='$(SOAK_REPLAY)' \
+		tests/soak/legs.sh $(BUILD)/soak-$(KERNEL)-$(SOAK_SEED).txt $(SOAK_BOOT) -- $(SOAK_FILES)
 
 check-soak: LEG = $(if $(filter full,$(SCALE)),20000,200)
 check-soak:
 	@$(PREPARE) $(SOAK_FILES)
-	@$(BOOT) -d -t $(GUEST_SECONDS) 'SEED=$(SEED) KILLS=$(LEG) REPLAY="$@ LEG=$(LEG)" run-tests soak' \
-		$(SOAK_FILES)
+	@$(SOAK_BOOT) 'SEED=$(SEED) KILLS=$(LEG) REPLAY="$(SOAK_REPLAY)" run-tests soak' $(SOAK_FILES)

@@ -25,4 +25,5 @@ $(BUILD)/module/clang/dmemory.ko: Kbuild dkms.conf $(wildcard module/*.[ch] modu
 	@tests/vm/dkms.sh clang $(@D)
 
 check-32:
-	@$(MAKE) check-guest ONLY_PORTABLE=1 REPLAY=$@ $(call cross,i386,i386,i686-linux-gnu)
+	@$(MAKE) check-guest ONLY_PORTABLE=1 REPLAY='$@ KERNEL=$(KERNEL)' \
+		$(call cross,i386,i386,i686-linux-gnu)
