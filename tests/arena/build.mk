@@ -33,19 +33,11 @@ check-arena:
 		timeout $(if $(filter full,$(SCALE)),1200,200) $(ARENA_TESTS)/host $(SUITES)
 
 # Stepping through a sanitizer's code takes too long, and TSan sees only one process.
-check-arena-asan:
+check-arena-sanitized:
 	@$(MAKE) check-arena BUILD=$(BUILD)/arena-asan \
 		SUITES='$(filter-out step halts handover released,$(ARENA_SUITES))' \
 		CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all'
-
-check-arena-tsan:
 	@$(MAKE) check-arena BUILD=$(BUILD)/arena-tsan SUITES=model CFLAGS='-O1 -g -fsanitize=thread'
-
-check-arena-32:
-	@$(PREPARE) BUILD=$(BUILD)/arena-32 CC=i686-linux-gnu-gcc LDFLAGS=-static \
-		$(BUILD)/arena-32/tests/arena/peer
-	@TEST_FILTER='*another_program*' $(MAKE) check-arena SUITES=member \
-		ARENA_PEER=$(BUILD)/arena-32/tests/arena/peer
 
 ARENA_FUZZ := $(BUILD)/arena-fuzz
 
@@ -84,20 +76,20 @@ check-graph:
 	@$(PREPARE) $(GRAPH_KILLS)
 	@$(call kill_in_graph,$(GRAPH_KILLS))
 
-check-graph-32: GRAPH_KILLS_32 = $(GRAPH_KILLS:$(BUILD)/%=$(BUILD)/arena-32/%)
-check-graph-32:
+ARENA_32 := $(BUILD)/arena-32
+
+check-arena-32:
 	@$(PREPARE) $(GRAPH_KILLS)
-	@$(PREPARE) BUILD=$(BUILD)/arena-32 CC=i686-linux-gnu-gcc LDFLAGS=-static $(GRAPH_KILLS_32)
-	@$(call kill_in_graph,$(GRAPH_KILLS) -p $(GRAPH_KILLS_32))
+	@$(PREPARE) BUILD=$(ARENA_32) CC=i686-linux-gnu-gcc LDFLAGS=-static \
+		$(addprefix $(ARENA_32)/tests/arena/,peer managed/graph-kills)
+	@TEST_FILTER='*another_program*' $(MAKE) check-arena SUITES=member \
+		ARENA_PEER=$(ARENA_32)/tests/arena/peer
+	@$(call kill_in_graph,$(GRAPH_KILLS) -p $(ARENA_32)/tests/arena/managed/graph-kills)
 
 # What a stack and the registers hold depends on the optimizer.
 check-managed-O0:
 	@$(MAKE) check-arena check-graph BUILD=$(BUILD)/arena-O0 CFLAGS='-O0 -g' \
 		SUITES='$(MANAGED_SUITES)'
-
-check-arena-listings:
-	@$(PREPARE) $(DMEMCTL)
-	@$(DMEMCTL_ON_HOST) tests/arena/managed/listings.sh
 
 # In the guest, over heaps.
 

@@ -27,7 +27,8 @@ check-cpp:
 	@$(PREPARE) $(CPP_TESTS)/arena
 	@SCALE=$(SCALE) SEED=$(SEED) $(CPP_TESTS)/arena
 
-check-cpp-boost:
+.PHONY: run-cpp-boost
+run-cpp-boost:
 	@tests/packages.sh libboost-dev
 	@$(PREPARE) $(CPP_TESTS)/containers $(CPP_TESTS)/ported
 	@SCALE=$(SCALE) SEED=$(SEED) $(CPP_TESTS)/containers
@@ -38,13 +39,13 @@ check-cpp-refusals:
 
 # As users build it. A sanitizer would hide what an optimizer does to the pointers.
 check-cpp-optimized:
-	@$(MAKE) check-cpp check-cpp-boost CPP_TESTS=$(CPP_TESTS)-gcc-O2 CXX=g++ CPP_OPTIMIZE=-O2
-	@$(MAKE) check-cpp check-cpp-boost CPP_TESTS=$(CPP_TESTS)-clang-O2 CXX=clang++ \
+	@$(MAKE) check-cpp run-cpp-boost CPP_TESTS=$(CPP_TESTS)-gcc-O2 CXX=g++ CPP_OPTIMIZE=-O2
+	@$(MAKE) check-cpp run-cpp-boost CPP_TESTS=$(CPP_TESTS)-clang-O2 CXX=clang++ \
 		CPP_OPTIMIZE=-O2 CPP_STANDARD=c++20
 
 check-cpp-builds:
-	@$(MAKE) check-cpp check-cpp-boost CPP_TESTS=$(CPP_TESTS)-O0 CPP_OPTIMIZE=-O0
-	@$(MAKE) check-cpp check-cpp-boost CPP_TESTS=$(CPP_TESTS)-clang CXX=clang++ \
+	@$(MAKE) check-cpp run-cpp-boost CPP_TESTS=$(CPP_TESTS)-O0 CPP_OPTIMIZE=-O0
+	@$(MAKE) check-cpp run-cpp-boost CPP_TESTS=$(CPP_TESTS)-clang CXX=clang++ \
 		CPP_STANDARD=c++20 \
 		CPP_OPTIMIZE='-O1 -fsanitize=address,undefined -fno-sanitize-recover=all'
 

@@ -48,14 +48,12 @@ check-dmemctl-attic:
 check-dmemctl-host:
 	@$(PREPARE) $(DMEMCTL)
 	@$(DMEMCTL_ON_HOST) tests/dmemctl/host.sh $(VERSION)
+	@$(DMEMCTL_ON_HOST) tests/arena/managed/listings.sh
 
-check-dmemctl-formats:
+check-dmemctl-output:
 	@$(PREPARE) dmemctl-guest-files $(STALLED_SAMPLE)
 	@$(DMEMCTL_ON_HOST) tests/dmemctl/formats.sh \
 		$(BOOT) capture.sh tests/dmemctl/capture.sh $(DMEMCTL_GUEST) $(STALLED_SAMPLE)
-
-check-dmemctl-terminal:
-	@$(PREPARE) dmemctl-guest-files
 	@tests/dmemctl/terminal.sh $(BOOT) -i 'PS1=ready: sh' $(DMEMCTL_GUEST)
 
 # In a guest of its own, since a kernel that demands signatures does so until it stops.

@@ -35,9 +35,6 @@ $(FS_TESTS): %: %.o $(BUILD)/tests/fs/files.o $(RIG_OBJECTS) $(USER_SHARED)
 
 $(BUILD)/tests/fs/test_fs_twin: $(BUILD)/tests/fs/twin_calls.o $(BUILD)/tests/fs/twin_state.o
 
-check-large:
-	@$(MAKE) check-guest GUEST_MIB=5632 SCALE=full TEST=large
-
 # The whole suite takes half an hour on the debug kernel, so CI runs the races, the faults and a few
 # quick programs.
 DEBUG_PROGRAMS := faults pressure stall resize events fs_races fs_removal fs_faults fs_attic_races \

@@ -9,7 +9,7 @@
 static void need_large_guest(void)
 {
 	if (machine_bytes() < 5000 * MIB)
-		skip_test("needs a guest of 5 GiB: make check-large");
+		skip_test("needs a guest of 5 GiB: make test TEST=large GUEST_MIB=5632");
 }
 
 static void load_large_block(void)

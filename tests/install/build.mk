@@ -13,11 +13,8 @@ check-manual:
 	@$(PREPARE) userlib $(GUEST_MODULE)
 	@tests/install/manual.sh $(BUILD) $(GUEST_MODULE) $(BOOT)
 
-check-deb: dist
-	@tests/install/run.sh $(DIST) packages
-
 check-install: dist
-	@tests/install/run.sh $(DIST) all
+	@tests/install/run.sh $(DIST) $(or $(SCOPE),all)
 
 test-install:
 	@tests/packages.sh $(PACKAGES) $(INSTALL_PACKAGES)

@@ -31,11 +31,8 @@ $(MALLOC_TESTS)/leaky-static: $(MALLOC_TESTS)/leaky.o
 	$(LINK) -static -o $@ $^
 
 check-malloc:
-	@$(PREPARE) $(MALLOC_TESTS)/cases
+	@$(PREPARE) $(MALLOC_TESTS)/cases $(DMEMCTL) $(MALLOC_SUBJECTS)
 	@$(MALLOC_ON_HOST) tests/malloc/cases.sh malloc '^$$' $(MALLOC_TESTS)/cases
-
-check-malloc-run:
-	@$(PREPARE) $(DMEMCTL) $(MALLOC_SHARED) $(MALLOC_SUBJECTS)
 	@$(MALLOC_ON_HOST) timeout 600 tests/malloc/run.sh
 
 check-malloc-programs:
