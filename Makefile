@@ -77,8 +77,7 @@ help:
 	@:$(info $(HELP))
 	@tests/suites.sh help
 
-include userlib/build.mk userlib/core/build.mk \
-	$(filter-out userlib/core/%,$(wildcard userlib/*/build.mk tests/build.mk tests/*/build.mk))
+include userlib/build.mk $(wildcard userlib/*/build.mk tests/build.mk tests/*/build.mk)
 include userlib/system/install.mk
 -include $(shell find $(BUILD) -name '*.d' -not -path '$(BUILD)/*/build/*' \
 	-not -path '$(BUILD)/module/*' -type f 2>/dev/null)

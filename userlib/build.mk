@@ -20,3 +20,9 @@ $(BUILD)/$(USER_SONAME): $(USER_OBJECTS) userlib/libdmemory-user.map
 
 $(USER_SHARED): $(BUILD)/$(USER_SONAME)
 	ln -sf $(USER_SONAME) $@
+
+# The allocator under the arena and the malloc. Each links these objects with its own host.
+CORE_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard userlib/core/*.c))
+
+$(CORE_OBJECTS): PROJECT_CFLAGS += -fPIC -fno-plt -fvisibility=hidden -ffunction-sections \
+	-fasynchronous-unwind-tables
