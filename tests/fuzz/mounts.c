@@ -19,7 +19,7 @@ static void add_option(FILE *options)
 			       "size=", "size=", "nr_inodes=", "mode=", "uid=", "gid=", "huge=",
 			       "linger=", "keep=", "remove=", "expire=", "collect=", "collect=safe",
 			       "collect=killed", "collect=exited", "collect=never", "huge=never",
-			       "keep=a*", "remove=[bd]", "linger=0", "inode64", "noswap",
+			       "keep=a*", "remove=[bd]", "linger=0", "inode32", "inode64", "noswap",
 			       "noreserve", "reserve", "autoreserve", "unknown", "");
 
 	fputs(key, options);
