@@ -192,39 +192,40 @@ static bool would_go_locked(struct dm_node *node)
 	return verdict.fate == DM_IS_REMOVED || verdict.kept == DMEMORY_KEPT_IN_USE;
 }
 
-static void send_instead(struct dm_file *file)
+static bool send_instead(struct dm_file *file)
 {
 	struct dm_mount *mount = file->node.mount;
+	bool sent = false;
 
 	spin_lock(&mount->lock);
 	if (would_go_locked(&file->node) && READ_ONCE(file->pages.mapping->nrpages) &&
 	    !file->spare.aside.copy && !file->spare.aside.failure) {
 		dm_spare_put_locked(&mount->shelf, &file->spare, file->heap.owner, 0);
 		dm_spare_send_locked(&mount->shelf, &file->spare);
+		sent = file->spare.aside.copy;
 	}
 	spin_unlock(&mount->lock);
+	return sent;
 }
 
 static bool remove_for_room(struct inode *inode, struct dm_removal *removal)
 {
 	int err = dm_remove_patiently(inode, removal);
+	bool goes = !err || (err == -EAGAIN && send_instead(dm_file_of(inode)));
 
-	if (err == -EAGAIN)
-		send_instead(dm_file_of(inode));
 	iput(inode);
-	return !err;
+	return goes;
 }
 
-/* Each file goes to the end of the list in turn, since the walk cannot keep the lock. */
 bool dm_remove_one_for_room(struct dm_mount *mount, const struct dm_owner *owner,
 			    struct dm_removal *removal)
 {
 	const struct dm_node *first = NULL;
 	unsigned int steps = 0;
-	bool removed = false;
+	bool goes = false;
 
 	spin_lock(&mount->lock);
-	for (u64 left = mount->inodes; left && !removed && !list_empty(&mount->abandoned); left--) {
+	for (u64 left = mount->inodes; left && !goes && !list_empty(&mount->abandoned); left--) {
 		struct dm_node *node = list_first_entry(&mount->abandoned, struct dm_node, link);
 		struct inode *inode = NULL;
 
@@ -236,11 +237,11 @@ bool dm_remove_one_for_room(struct dm_mount *mount, const struct dm_owner *owner
 			inode = igrab(node->inode);
 		if (inode) {
 			spin_unlock(&mount->lock);
-			removed = remove_for_room(inode, removal);
+			goes = remove_for_room(inode, removal);
 			spin_lock(&mount->lock);
 		}
 		dm_mount_relock_if_due(mount, &steps);
 	}
 	spin_unlock(&mount->lock);
-	return removed;
+	return goes;
 }

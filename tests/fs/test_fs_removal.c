@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* The three ways in which an abandoned file is removed, and the traces that they leave. */
+#include <dirent.h>
 #include <semaphore.h>
 #include <sys/inotify.h>
 #include <sys/sysmacros.h>
 
-#include "files.h"
+#include "../guest/rig_stall.h"
+#include "aside.h"
 
 #define SIZE (256 * KIB)
 #define TRACING "/sys/kernel/tracing/"
@@ -154,6 +156,25 @@ TEST(want_of_room_takes_own_files_and_those_of_an_empty_group)
 	assert_gone("lonely");
 	assert_errno(fallocate(fd, 0, 0, 4 * SIZE), ENOSPC);
 	assert_intact("awaited", SIZE);
+}
+
+static void *list_folder(void *page)
+{
+	getdents64(open("folder", O_RDONLY), page, PAGE);
+	return NULL;
+}
+
+TEST(want_of_room_sets_a_file_aside_whose_directory_is_busy)
+{
+	mount_shm(GUESSING "size=256k,linger=3600");
+	assert_done(mkdir("folder", 0777));
+	abandon("folder/old", SIZE);
+	start_stall(list_folder);
+	close(create_file("new", SIZE));
+	end_stall();
+	assert_true(is_aside("folder/old"));
+	assert_done(unlink("new"));
+	assert_intact("folder/old", SIZE);
 }
 
 TEST(want_of_an_inode_takes_a_file_too)
