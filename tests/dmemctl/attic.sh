@@ -149,6 +149,10 @@ a_heap_that_waits_for_its_patron() {
 	shows "1 set aside"
 	succeeds get segment
 	printed precious
+	hold -e -c 65536 -P untouched job
+	finish "$pid"
+	succeeds collect --set-aside untouched
+	shows "1 set aside"
 }
 
 load_and_reload_know_the_attic() {

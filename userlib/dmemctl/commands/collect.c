@@ -112,14 +112,14 @@ static void run_whole_pass(void)
 
 static bool goes_for_room(const struct heap *heap)
 {
-	if (!heap->resident || heap->kept == DMEMORY_KEPT_POLICY ||
+	if (heap->state == STATE_SET_ASIDE || heap->kept == DMEMORY_KEPT_POLICY ||
 	    heap->kept == DMEMORY_KEPT_IN_USE)
 		return false;
 	if (heap->store == STORE_ELASTIC)
 		return heap->state == DMEMORY_STATE_IDLE ||
 		       ((heap->stat.flags & DHEAP_STAT_HAND_OVER || heap->patron) &&
 			!heap->stat.holders);
-	return heap->stat.flags & DHEAP_STAT_LEFT_BEHIND;
+	return heap->resident && heap->stat.flags & DHEAP_STAT_LEFT_BEHIND;
 }
 
 /* Returns NULL if a pass would take the heap. This is a forecast, and the module decides. */
