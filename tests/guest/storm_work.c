@@ -53,8 +53,11 @@ static void lose_a_heap(void)
 		assert_status(status, HEAP_DESTROYED_BY_LHGC);
 		assert_int_equal(stats_now().idle_policy, DMEMORY_IDLE_ALWAYS);
 	}
-	if (DSTATUS_IS_OK(DCreateHeapEx("lost", 0, store_flag, heap)))
-		DWriteHeap(*heap, 0, &(*heap)->generation, sizeof(tag));
+	/* Until it has its tag, it must not go idle and lose its room. */
+	if (!DSTATUS_IS_OK(DCreateHeapEx("lost", 0, store_flag | DHEAP_PINNED, heap)))
+		return;
+	assert_ok(DWriteHeap(*heap, 0, &(*heap)->generation, sizeof(tag)));
+	assert_ok(DPinHeap(*heap, 0));
 }
 
 /* Pages come and go beyond the heap's bytes. */

@@ -57,7 +57,8 @@ static darena_t *create(const char *memory, u32 flags)
 		return open_in(WORKER_FD, flags);
 	}
 	insist((elastic || !strcmp(memory, "block")) && !other_program);
-	insist(!DCreateHeapEx("graph", ARENA_BYTES, elastic ? DHEAP_ELASTIC : 0, &heap));
+	insist(!DCreateHeapEx("graph", ARENA_BYTES, DHEAP_PINNED | (elastic ? DHEAP_ELASTIC : 0),
+			      &heap));
 	insist(!darena_open(heap, flags, &arena));
 	insist(!DCloseHeap(heap));
 	return arena;
