@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Runs one of the fuzzer's programs. */
 #include <linux/kcov.h>
-#include <poll.h>
 
 #include "fuzz.h"
 
@@ -118,34 +117,43 @@ static void report_stuck_caller(pid_t caller)
 	fail_msg("a process has not made its calls in %d s", STUCK_SECONDS);
 }
 
+/* Returns its status, once the process has ended or stopped itself. */
+static int await_calls(pid_t pid)
+{
+	static const struct timespec patience = { STUCK_SECONDS };
+	sigset_t changed;
+	int status;
+
+	sigemptyset(&changed);
+	sigaddset(&changed, SIGCHLD);
+	assert_done(sigprocmask(SIG_BLOCK, &changed, NULL));
+	while (waitpid(pid, &status, WNOHANG | WUNTRACED) != pid)
+		if (sigtimedwait(&changed, NULL, &patience) < 0 && errno == EAGAIN)
+			report_stuck_caller(pid);
+	return status;
+}
+
 /* Returns the process if it stays. Only one at a time can be traced. */
 static pid_t run_process(const struct call *call, const struct call *end, struct call last,
 			 int kcov)
 {
 	static const uid_t users[] = { 0, 0, ALICE, BOB };
+	static const int statuses[ENDINGS] = {
+		[IS_KILLED] = SIGKILL, [STAYS] = W_STOPCODE(SIGSTOP)
+	};
 	enum ending ending = last.picks[1] % ENDINGS;
-	int calling[2];
 	pid_t pid;
 
-	/* The pipe hangs up when the process has made its calls, or has died in one. */
-	assert_done(pipe(calling));
 	IN_BACKGROUND(pid) {
 		assert_done(ioctl(kcov, KCOV_ENABLE, KCOV_TRACE_PC));
 		make_calls(call, end, users[last.picks[0] % COUNT(users)]);
 		assert_done(ioctl(kcov, KCOV_DISABLE, 0));
-		if (ending == STAYS && !close(calling[1]))
-			rig_park();
+		if (ending == STAYS)
+			raise(SIGSTOP);
 		if (ending == IS_KILLED && !setpgid(0, 0))
 			raise(SIGKILL);
 	}
-	assert_done(close(calling[1]));
-	if (poll(&(struct pollfd){ calling[0], POLLIN }, 1, STUCK_SECONDS * 1000) != 1)
-		report_stuck_caller(pid);
-	assert_done(close(calling[0]));
-	if (ending == STAYS)
-		rig_await_parked(pid);
-	else
-		assert_int_equal(wait_status(pid), ending == IS_KILLED ? SIGKILL : 0);
+	assert_int_equal(await_calls(pid), statuses[ending]);
 	return ending == STAYS ? pid : 0;
 }
 
