@@ -247,6 +247,35 @@ TEST(arena_of_format_2_still_opens)
 	darena_leave(arena);
 }
 
+TEST(arena_with_a_stored_queue_and_map_still_opens)
+{
+	struct region region = load_stored("tests/arena/stored/v1-256k-queue-map.txt", 256 * KIB);
+	darena_t *arena = open_arena(region, 0);
+	darena_queue_t *queue;
+	darena_map_t *map;
+	char text[8];
+	u64 count;
+
+	assert_ok(darena_check(arena));
+	assert_ok(darena_queue_open(arena, "queue", 3, 8, &queue));
+	assert_ok(darena_queue_receive(queue, text, sizeof(text), NULL, 0));
+	assert_string_equal(text, "three");
+	assert_ok(darena_queue_receive(queue, text, sizeof(text), NULL, 0));
+	assert_string_equal(text, "four");
+	assert_status(darena_queue_receive(queue, text, sizeof(text), NULL, 0), TIMEOUT);
+	darena_queue_close(queue);
+
+	assert_ok(darena_map_open(arena, "map", &map));
+	assert_ok(darena_map_count(map, &count));
+	assert_int_equal(count, 2);
+	assert_ok(darena_map_get(map, "key", 3, text, sizeof(text), NULL));
+	assert_string_equal(text, "value");
+	assert_ok(darena_map_get(map, "a key of three words", 20, text, sizeof(text), NULL));
+	assert_string_equal(text, "long");
+	assert_status(darena_map_get(map, "gone", 4, text, sizeof(text), NULL), NOT_FOUND);
+	darena_map_close(map);
+}
+
 int run_open_tests(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -260,6 +289,7 @@ int run_open_tests(void)
 		CASE(arena_many_are_open_at_once),
 		CASE(arena_of_format_1_still_opens),
 		CASE(arena_of_format_2_still_opens),
+		CASE(arena_with_a_stored_queue_and_map_still_opens),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
