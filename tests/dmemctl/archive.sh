@@ -343,16 +343,16 @@ holes_are_not_read() {
 	holds [ "$(dd if=shm/sparse bs=1 skip=$((1 << 40)) count=6 2>/dev/null)" = middle ]
 }
 
-# Release 0.3 wrote this archive, in a UTF-8 locale.
-an_archive_of_version_1_restores() {
+# restores_stored ARCHIVE: each version has the same heaps and files.
+restores_stored() {
 	start_module
 	cd / || exit
 	mount_on shm
 	cd "$OLDPWD" || exit
-	zcat /bin/version-1.tar.gz | head -c 30000 >cut.tar
+	zcat "$1" | head -c 30000 >cut.tar
 	fails "cut.tar: Truncated" restore cut.tar
 	holds [ ! -e /shm/link ]
-	succeeds restore /bin/version-1.tar.gz
+	succeeds restore "$1"
 	succeeds list -rnb -o NAME,SOURCE,OWNER,MODE,CAPACITY,LINGER,STORE,FLAGS -Q NAME
 	printed "../notes old alice 0640 65536 3600000 block named,shared" \
 		"big dmemctl root 0600 8388608 forever elastic named,shared,operator-pinned"
@@ -368,9 +368,21 @@ an_archive_of_version_1_restores() {
 	holds cmp sparse /shm/sparse
 }
 
+# Release 0.3 wrote this archive, in a UTF-8 locale.
+an_archive_of_version_1_restores() {
+	restores_stored /bin/version-1.tar.gz
+}
+
+# Release 0.4 wrote this one, with checksums and an attribute.
+an_archive_of_version_2_restores() {
+	restores_stored /bin/version-2.tar.gz
+	holds [ "$(getfattr --absolute-names --only-values -n trusted.note /shm/link)" = kept ]
+}
+
 run_cases dmemctl every_kind_of_name_and_file_comes_back a_link_leads_no_restore_off_the_mount \
 	attributes_and_acls_come_back too_many_attributes_spoil_no_other_file \
 	a_user_restores_only_their_own_files \
 	a_cut_a_kill_or_a_full_mount_leaves_no_part changed_bytes_restore_nothing_of_their_member \
 	a_repeat_passes_over_what_is_right save_misses_no_name_behind_a_slow_pipe \
-	save_misses_no_name_while_files_are_replaced holes_are_not_read an_archive_of_version_1_restores
+	save_misses_no_name_while_files_are_replaced holes_are_not_read \
+	an_archive_of_version_1_restores an_archive_of_version_2_restores

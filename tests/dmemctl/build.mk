@@ -86,7 +86,7 @@ check-dmemctl-reload:
 check-dmemctl-archive:
 	@$(PREPARE) dmemctl-guest-files
 	@$(BOOT) -t 900 'TEST_FILTER="$(TEST)" archive.sh' tests/dmemctl/archive.sh $(DMEMCTL_GUEST) \
-		tests/dmemctl/archives/version-1.tar.gz /usr/lib/locale/C.utf8/LC_CTYPE \
+		$(wildcard tests/dmemctl/archives/*) /usr/lib/locale/C.utf8/LC_CTYPE \
 		/usr/bin/getfattr /usr/bin/setfattr
 
 check-dmemctl-systemd:
