@@ -6,6 +6,7 @@
 #include <sys/sendfile.h>
 #include <sys/uio.h>
 
+#include "../guest/rig_migration.h"
 #include "fuzz.h"
 
 static struct mapping {
@@ -13,7 +14,7 @@ static struct mapping {
 	size_t size;
 } mappings[4];
 
-static const char *pick_path(void)
+const char *pick_path(void)
 {
 	return PICK(const char *, SHM "/a", SHM "/a", SHM "/a", SHM "/b", SHM "/b", SHM "/d",
 		    SHM "/d/a", SHM "/d/d", SHM, OTHER "/a", OTHER "/b", SHM "/\n\033\"\377",
@@ -148,6 +149,17 @@ static long send_file(int to, int from, off_t offset, size_t size)
 	return sendfile(to, from, &offset, size);
 }
 
+/* What the target does not take stays in the pipe, which then holds the source's pages. */
+static long splice_between(int to, int from, off_t offset, size_t size)
+{
+	int ends[2];
+
+	if (pipe2(ends, O_NONBLOCK) ||
+	    splice(from, &offset, ends[1], NULL, size, SPLICE_F_NONBLOCK) < 0)
+		return -1;
+	return splice(ends[0], NULL, to, NULL, size / 2, SPLICE_F_NONBLOCK);
+}
+
 /* The buffer may be a mapping, also of the same file. */
 static long do_transfer(void)
 {
@@ -159,7 +171,7 @@ static long do_transfer(void)
 				   { mapping->start, mapping->size },
 				   { scratch + SCRATCH - 9, size });
 
-	switch (next_pick() % 6) {
+	switch (next_pick() % 7) {
 	case 0:
 	case 1:
 		return preadv(fd, &buffer, 1, offset);
@@ -167,6 +179,8 @@ static long do_transfer(void)
 		return send_file(pick_fd(), fd, offset, size);
 	case 3:
 		return copy_file_range(fd, &offset, pick_fd(), NULL, size, 0);
+	case 4:
+		return splice_between(pick_fd(), fd, offset, size);
 	default:
 		return pwritev2(fd, &buffer, 1, offset, PICK(int, 0, 0, RWF_APPEND, RWF_DSYNC));
 	}
@@ -195,7 +209,7 @@ static long do_use_mapping(void)
 
 	if (!old.start || old.start == MAP_FAILED)
 		return -1;
-	switch (next_pick() % 8) {
+	switch (next_pick() % 10) {
 	case 0:
 		mapping->start = NULL;
 		return munmap(old.start, old.size);
@@ -211,6 +225,12 @@ static long do_use_mapping(void)
 		/* The pipe keeps the pages after the heap has gone. */
 		return pipe2(ends, O_NONBLOCK) ? -1 :
 						 vmsplice(ends[1], &pages, 1, SPLICE_F_NONBLOCK);
+	case 5:
+		return mlock(old.start, size < old.size ? size : old.size);
+	case 6:
+		return bind_to(old.start, old.size,
+			       PICK(int, MPOL_BIND, MPOL_INTERLEAVE, MPOL_PREFERRED),
+			       1 + next_pick() % 3, MPOL_MF_MOVE);
 	default:
 		return madvise(old.start, old.size,
 			       PICK(int, MADV_POPULATE_WRITE, MADV_POPULATE_READ, MADV_DONTNEED,
@@ -219,8 +239,9 @@ static long do_use_mapping(void)
 }
 
 static long (*const calls[])(void) = {
-	do_open, do_open, do_segment,  do_segment,  do_name, do_name,	     do_attribute,
-	do_size, do_size, do_transfer, do_transfer, do_map,  do_use_mapping, do_use_mapping,
+	do_open,	do_open,	do_segment, do_segment,	 do_name,     do_name,
+	do_attribute,	do_size,	do_size,    do_transfer, do_transfer, do_map,
+	do_use_mapping, do_use_mapping, do_xattr,   do_acl,	 do_flags,    do_handle,
 };
 
 const unsigned int file_kinds = COUNT(calls);

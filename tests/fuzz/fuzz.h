@@ -34,12 +34,20 @@ extern int device_fd;
 /* The process's descriptors, of all kinds. */
 int pick_fd(void);
 void keep_fd(int fd);
+/* One of a few names on the two mounts. */
+const char *pick_path(void);
 
 /* Each family of calls says how many kinds it has, and makes one of them. */
 extern const unsigned int ioctl_kinds, file_kinds, mount_kinds;
 void call_ioctl(unsigned int kind);
 void call_file(unsigned int kind);
 void call_mount(unsigned int kind);
+
+/* Some of call_file()'s kinds. They return as a system call does. */
+long do_xattr(void);
+long do_acl(void);
+long do_flags(void);
+long do_handle(void);
 
 /*
  * Runs the calls, in as many processes as they ask for, traced through @kcov.
