@@ -174,12 +174,14 @@ static void find_next_run(struct dm_copy *copy, struct run *run)
 
 static bool is_lent(struct dm_copy *copy, pgoff_t index)
 {
-	bool lent;
+	enum dm_loan loan;
 
 	mutex_lock(&copy->lock);
-	lent = copy->aside && dm_pages_is_lent(copy->aside->pages, index);
+	loan = copy->aside ? dm_pages_loan(copy->aside->pages, index) : DM_NOT_LENT;
 	mutex_unlock(&copy->lock);
-	return lent;
+	if (loan == DM_LENT_TO_MUNLOCK)
+		dm_pages_finish_munlocks();
+	return loan != DM_NOT_LENT;
 }
 
 /*

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Asking which pages an inode has, and who else has a claim on them. */
+#include <linux/cpu.h>
 #include <linux/memcontrol.h>
+#include <linux/workqueue.h>
 
+#include "core/compat.h"
 #include "core/lock.h"
 #include "elastic/survey.h"
 
@@ -34,20 +37,37 @@ unsigned long dm_pages_count(struct dm_pages *pages, pgoff_t first, pgoff_t end)
  * The page cache has a reference for each page of a folio, and a private mark has one. A
  * folio that is not on the LRU lists is in a batch that is bound for them, which has another.
  */
-bool dm_pages_is_lent(struct dm_pages *pages, pgoff_t index)
+enum dm_loan dm_pages_loan(struct dm_pages *pages, pgoff_t index)
 {
 	struct folio *folio = filemap_get_folio(pages->mapping, index);
+	enum dm_loan loan = DM_NOT_LENT;
 	long extra;
-	bool lent;
 
 	if (IS_ERR_OR_NULL(folio))
-		return false;
+		return DM_NOT_LENT;
 	extra = folio_ref_count(folio) - 1 - folio_nr_pages(folio) - folio_test_private(folio);
 	/* The batch sets the flag before it lets go, so it had its reference if the flag is clear now. */
 	smp_rmb();
-	lent = extra > !folio_test_lru(folio);
+	if (extra > !folio_test_lru(folio))
+		loan = folio_test_mlocked(folio) ? DM_LENT_TO_MUNLOCK : DM_LENT;
 	folio_put(folio);
-	return lent;
+	return loan;
+}
+
+static long drain_batches(void *unused)
+{
+	dm_lru_drain();
+	return 0;
+}
+
+/* lru_add_drain_all() is not exported. */
+void dm_pages_finish_munlocks(void)
+{
+	int cpu;
+
+	cpus_read_lock();
+	for_each_online_cpu(cpu) work_on_cpu(cpu, drain_batches, NULL);
+	cpus_read_unlock();
 }
 
 bool dm_pages_is_written(struct dm_pages *pages, pgoff_t index)

@@ -402,3 +402,19 @@ TEST_WITH(openers_that_fight_for_room_are_killed_and_no_byte_is_wrong, "scan_ms=
 	}
 	assert_int_equal(stats_now().attic_damaged, 0);
 }
+
+/* The end of an mlock() waits in a batch of its processor, which has a reference to the page. */
+TEST(a_file_goes_that_was_mlocked_on_a_processor_that_is_now_idle)
+{
+	mount_shm("");
+	schedule_on(0, 0, SCHED_OTHER);
+	IN_CHILD() {
+		schedule_on(0, 1, SCHED_OTHER);
+		make_segment("left", 3 * PAGE);
+		assert_done(mlock(map_file(open("left", O_RDWR), 3 * PAGE), 3 * PAGE));
+	}
+	WAIT_UNTIL(!info_of_file("left").stat.holders);
+	set_all_aside();
+	assert_true(is_aside("left"));
+	assert_intact("left", 3 * PAGE);
+}
