@@ -29,6 +29,7 @@ static LIST_HEAD(unwritten);
 static unsigned int unwritten_count;
 static u64 last_number;
 static u64 changes;
+static u64 failed_at; /* when a try last failed, in jiffies */
 static struct dmemory_stats totals;
 
 static void delete_file(struct work_struct *work)
@@ -153,6 +154,8 @@ static void count_try(struct dm_aside *aside, u32 failure)
 	spin_lock(&attic_lock);
 	totals.attic_failure = failure;
 	totals.attic_failures[failure] += !!failure;
+	if (failure)
+		failed_at = get_jiffies_64();
 	spin_unlock(&attic_lock);
 	if (failure && failure != READ_ONCE(aside->failure))
 		report_failure(aside, failure);
@@ -310,6 +313,11 @@ static u64 read_locked(const u64 *counter)
 	value = *counter;
 	spin_unlock(&attic_lock);
 	return value;
+}
+
+bool dm_attic_keeps_failing(u64 waiting_since)
+{
+	return read_locked(&failed_at) > waiting_since + DM_ATTIC_RETRY;
 }
 
 int dm_attic_await_change(unsigned long timeout)

@@ -15,6 +15,9 @@
 
 #include "attic/aside.h"
 
+/* Pages that could not leave are not tried again for this long. */
+#define DM_ATTIC_RETRY (10 * HZ)
+
 /* Starts to take pages that are in RAM to disk. Returns false for want of memory. */
 bool dm_aside_send_locked(struct dm_aside *aside);
 
@@ -52,6 +55,12 @@ bool dm_attic_is_crowded(void);
 
 /* Whether the disk has taken nothing for some seconds, although pages wait for it. */
 bool dm_attic_is_stuck(void);
+
+/*
+ * Whether tries still fail although the caller has waited for DM_ATTIC_RETRY. The first failures
+ * are due again by then, so a caller that sent more pages might go round them for ever.
+ */
+bool dm_attic_keeps_failing(u64 waiting_since);
 
 /* Sleeps until some pages have left or stayed, or for @timeout. Fails with -EINTR. */
 int dm_attic_await_change(unsigned long timeout);

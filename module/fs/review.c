@@ -107,8 +107,8 @@ struct dm_verdict dm_review_locked(struct dm_node *node)
 		list_move_tail(&node->link, abandoned ? &mount->abandoned : &mount->judged);
 	if (file && !verdict.is_spare)
 		dm_spare_take_locked(&file->spare);
-	else if (file &&
-		 !dm_spare_put_locked(&mount->shelf, &file->spare, file->heap.owner, node->used_at))
+	else if (file && !dm_spare_put_locked(&mount->shelf, &file->spare, file->heap.owner,
+					      max(node->used_at, file->tried_at)))
 		verdict.again_at = get_jiffies_64() + 1;
 	dm_review_at_locked(node, verdict.fate == DM_STAYS ? verdict.again_at : 0);
 	return verdict;

@@ -9,8 +9,6 @@
 #include "fs/names.h"
 #include "fs/rule.h"
 
-#define RETRY_SECONDS 10
-
 /* A node whose creator has ended, and that nobody has open. */
 struct trial {
 	struct dm_node *node;
@@ -130,15 +128,15 @@ static bool has_expired(struct trial *trial)
 }
 
 /*
- * After a failure the file waits RETRY_SECONDS, or each call that lacks room would try the attic
- * again. A pass that an operator asked for tries at once.
+ * After a failure the file waits DM_ATTIC_RETRY, or each call that lacks room would try the
+ * attic again. A pass that an operator asked for tries at once.
  */
 static bool may_try_attic(struct trial *trial)
 {
 	const struct dm_file *file = trial->file;
 
 	return !file->spare.aside.failure || file->tried_in != file->node.mount->asked_passes ||
-	       has_come(trial, file->tried_at + RETRY_SECONDS * HZ);
+	       has_come(trial, file->tried_at + DM_ATTIC_RETRY);
 }
 
 static u32 judge_segment(struct trial *trial)

@@ -64,6 +64,7 @@ static void grant_locked(struct dm_mount *mount, struct dm_ask *ask)
  * @ask: see above
  * @page_by_page: it is for one page more than the file has, whatever that is by then. It
  *	may come from a page fault, so no file is removed for it.
+ * @began: in jiffies, when it started to wait
  * @lack: what stood in the way of the latest try
  * @spare: the pages that could leave for it, or were leaving. They are counted together with
  *	@lack, or a file that left in between would be missing from both counts.
@@ -72,6 +73,7 @@ static void grant_locked(struct dm_mount *mount, struct dm_ask *ask)
 struct attempt {
 	struct dm_ask *ask;
 	bool page_by_page;
+	u64 began;
 	struct dm_lack lack;
 	u64 spare;
 	unsigned long patient_until;
@@ -97,7 +99,8 @@ static int try_once(struct dm_mount *mount, struct attempt *attempt)
 			break;
 	}
 	if (attempt->lack.pages) {
-		attempt->spare = dm_shelf_pages_locked(&mount->shelf, attempt->lack.owner);
+		attempt->spare = dm_shelf_pages_locked(&mount->shelf, attempt->lack.owner,
+						       attempt->began);
 		/* The last page may be going to another thread that wants the same one. */
 		err = attempt->page_by_page && ask->file->coming ? -EAGAIN : -ENOSPC;
 	} else if (attempt->page_by_page) {
@@ -108,6 +111,11 @@ static int try_once(struct dm_mount *mount, struct attempt *attempt)
 	}
 	spin_unlock(&mount->lock);
 	return err;
+}
+
+static bool is_out_of_time(const struct attempt *attempt)
+{
+	return attempt->ask->held && get_jiffies_64() > attempt->began + PATIENCE_IN_DIRECTORY;
 }
 
 /* Nothing is removed for a size that the empty mount would refuse. */
@@ -133,9 +141,9 @@ static int await_room(struct dm_mount *mount, struct attempt *attempt)
 static noinline int insist(struct dm_mount *mount, struct attempt *attempt)
 {
 	struct dm_removal removal = { .occasion = DM_FOR_ROOM, .held = attempt->ask->held };
-	unsigned long leave_directory_at = jiffies + PATIENCE_IN_DIRECTORY;
 	int err;
 
+	attempt->began = get_jiffies_64();
 	do {
 		dm_review_mount(mount);
 		err = try_once(mount, attempt);
@@ -146,7 +154,7 @@ static noinline int insist(struct dm_mount *mount, struct attempt *attempt)
 			err = dm_io_pause();
 		else
 			err = await_room(mount, attempt);
-	} while (!err && !(attempt->ask->held && time_after(jiffies, leave_directory_at)));
+	} while (!err && !is_out_of_time(attempt));
 	/* Files may have left or been removed since the latest try, so a refusal needs one more. */
 	return err == -EINTR ? err : try_once(mount, attempt);
 }

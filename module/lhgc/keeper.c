@@ -13,8 +13,6 @@
 #include "lhgc/keeper.h"
 #include "lhgc/shelf.h"
 
-#define RETRY (10 * HZ)
-
 /**
  * struct dm_rest - a heap that has been on the shelf; under dm_lock()
  * @spare: its place there
@@ -26,7 +24,7 @@ struct dm_rest {
 	struct dm_spare spare;
 	struct dm_heap *heap;
 	struct dm_owner *charged;
-	unsigned long tried_at;
+	u64 tried_at;
 };
 
 static struct dm_shelf shelf;
@@ -59,7 +57,7 @@ static void moved_locked(struct dm_aside *aside)
 {
 	struct dm_rest *rest = rest_of(aside);
 
-	rest->tried_at = jiffies;
+	rest->tried_at = get_jiffies_64();
 	dm_spare_moved_locked(&rest->spare);
 	if (aside->pages_away)
 		dm_limit_force_room_locked(rest->heap, dm_limit_room_for(0));
@@ -123,9 +121,9 @@ static void rests(struct dm_heap *heap)
 		smp_store_release(&elastic->rest, rest);
 	}
 	if (!rest || rest->spare.aside.copy ||
-	    (rest->spare.aside.failure && jiffies - rest->tried_at < RETRY))
+	    (rest->spare.aside.failure && get_jiffies_64() < rest->tried_at + DM_ATTIC_RETRY))
 		return;
-	dm_spare_put_locked(&shelf, &rest->spare, heap->owner, heap->used_at);
+	dm_spare_put_locked(&shelf, &rest->spare, heap->owner, max(heap->used_at, rest->tried_at));
 }
 
 /* With data_lock no call is under way, and each later one recalls the pages. */
@@ -160,17 +158,18 @@ static const struct dm_shelf_ops shelf_ops = {
 	.send_locked = send_locked,
 };
 
-/* Says whether @room would not fit, and if it is for a quota, sets @owner. */
-static bool lacks_room(struct dm_heap *heap, u64 room, const struct dm_owner **owner)
+/* Says whether @room would not fit and other heaps could help. If it is for a quota, sets @owner. */
+static bool should_wait(struct dm_heap *heap, u64 room, u64 began, const struct dm_owner **owner)
 {
-	bool lacks;
+	bool waits;
 	int err;
 
 	dm_lock();
-	lacks = room > heap->room && room - heap->room > dm_limit_left_locked(heap->owner, &err);
-	*owner = lacks && err == -EDQUOT ? heap->owner : NULL;
+	waits = room > heap->room && room - heap->room > dm_limit_left_locked(heap->owner, &err);
+	*owner = waits && err == -EDQUOT ? heap->owner : NULL;
+	waits = waits && dm_shelf_pages_locked(&shelf, *owner, began);
 	dm_unlock();
-	return lacks;
+	return waits;
 }
 
 /*
@@ -179,11 +178,12 @@ static bool lacks_room(struct dm_heap *heap, u64 room, const struct dm_owner **o
  */
 static void make_room(struct dm_heap *heap, u64 room)
 {
+	u64 began = get_jiffies_64();
 	const struct dm_owner *owner;
 
 	if (room > (u64)READ_ONCE(dm_settings.elastic_max_mb) * SZ_1K)
 		return;
-	while (lacks_room(heap, room, &owner))
+	while (should_wait(heap, room, began, &owner))
 		if (!dm_shelf_send(&shelf, owner, 1) || dm_attic_await_change(HZ / 100))
 			return;
 	dm_shelves_make_memory(room >> (PAGE_SHIFT - 10));

@@ -161,15 +161,18 @@ static bool helps(const struct dm_pile *pile, const struct wish *wish)
 	       dm_memory_is_within(pile->cgroup, wish->cgroup);
 }
 
-u64 dm_shelf_pages_locked(const struct dm_shelf *shelf, const struct dm_owner *owner)
+u64 dm_shelf_pages_locked(const struct dm_shelf *shelf, const struct dm_owner *owner,
+			  u64 waiting_since)
 {
+	bool only_leaving = dm_attic_keeps_failing(waiting_since);
 	const struct wish wish = { .owner = owner };
 	const struct dm_pile *pile;
 	u64 pages = 0;
 
 	lockdep_assert_held(shelf->lock);
 	list_for_each_entry(pile, &shelf->piles, link)
-		pages += helps(pile, &wish) ? pile->pages + pile->leaving : 0;
+		if (helps(pile, &wish))
+			pages += pile->leaving + (only_leaving ? 0 : pile->pages);
 	return pages;
 }
 
@@ -279,7 +282,10 @@ static bool relieve_machine(u64 pages)
 /* The memory may well be had by other means, so nobody waits for a disk that is stuck. */
 static int make_memory(struct mem_cgroup *cgroup, u64 pages)
 {
-	while (dm_memory_lacks(cgroup, pages) && !dm_attic_is_stuck()) {
+	u64 began = get_jiffies_64();
+
+	while (dm_memory_lacks(cgroup, pages) && !dm_attic_is_stuck() &&
+	       !dm_attic_keeps_failing(began)) {
 		struct dm_shelf *shelf;
 		bool leaving;
 

@@ -418,3 +418,44 @@ TEST(a_file_goes_that_was_mlocked_on_a_processor_that_is_now_idle)
 	assert_true(is_aside("left"));
 	assert_intact("left", 3 * PAGE);
 }
+
+/* The tries on these take so long together that the first is due again before the last has failed. */
+static void leave_files_that_a_pipe_holds(unsigned int count)
+{
+	char name[16];
+	int ends[2];
+
+	assert_done(pipe(ends));
+	assert_done(fcntl(ends[1], F_SETPIPE_SZ, count * PAGE));
+	IN_CHILD() {
+		for (unsigned int i = 0; i < count; i++) {
+			snprintf(name, sizeof(name), "held-%u", i);
+			make_segment(name, PAGE);
+			assert_int_equal(vmsplice(ends[1],
+						  &(struct iovec){
+							  map_file(open(name, O_RDWR), PAGE), 1 },
+						  1, 0),
+					 1);
+		}
+	}
+}
+
+TEST_WITH(files_that_cannot_leave_go_to_the_back_and_keep_nobody_waiting_for_ever, "scan_ms=100")
+{
+	enum {
+		HELD = 75
+	};
+	char options[32];
+	int fd;
+
+	snprintf(options, sizeof(options), "size=%llu", (HELD + 1ULL) * PAGE);
+	mount_shm(options);
+	leave_files_that_a_pipe_holds(HELD);
+	leave("younger", PAGE);
+	fd = create_file("new", 0);
+	assert_errno(ftruncate(fd, PAGE), ENOSPC);
+	/* Each ask gets through some of the files that have not been tried yet. */
+	for (int asks = 1; ftruncate(fd, PAGE); asks++)
+		assert_true(errno == ENOSPC && asks < HELD);
+	assert_true(is_aside("younger"));
+}
