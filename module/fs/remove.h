@@ -38,7 +38,7 @@ void dm_remove_name(struct dentry *name);
 /*
  * Under collect=killed or collect=exited: removes an abandoned file of @owner, or of anybody for
  * NULL. One whose locks are not to be had is sent to the attic instead. Returns whether it did
- * either, and so whether the caller must count its room again.
+ * either.
  */
 bool dm_remove_one_for_room(struct dm_mount *mount, const struct dm_owner *owner,
 			    struct dm_removal *removal);

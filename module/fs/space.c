@@ -118,11 +118,28 @@ static bool is_out_of_time(const struct attempt *attempt)
 	return attempt->ask->held && get_jiffies_64() > attempt->began + PATIENCE_IN_DIRECTORY;
 }
 
-/* Nothing is removed for a size that the empty mount would refuse. */
+/* Nothing is removed for room that is on its way, or for a size that the empty mount would refuse. */
 static bool may_remove(struct dm_mount *mount, const struct attempt *attempt)
 {
-	return dm_mount_guesses(mount) && !attempt->page_by_page && attempt->lack.resident &&
+	return dm_mount_guesses(mount) && !attempt->page_by_page &&
+	       attempt->lack.resident > attempt->spare &&
 	       !dm_excess(attempt->ask->pages, READ_ONCE(mount->options.pages));
+}
+
+/* It ends with a try even if it found nothing to remove, since others may have made room meanwhile. */
+static int try_removing(struct dm_mount *mount, struct attempt *attempt, struct dm_removal *removal)
+{
+	int err = try_once(mount, attempt);
+	bool goes_on = true;
+
+	while (err == -ENOSPC && goes_on && may_remove(mount, attempt)) {
+		goes_on = dm_remove_one_for_room(mount, attempt->lack.owner, removal) &&
+			  !is_out_of_time(attempt);
+		if (dm_io_pause())
+			return -EINTR;
+		err = try_once(mount, attempt);
+	}
+	return err;
 }
 
 /* Sets aside what helps, and waits a little for that or for young promises. */
@@ -146,17 +163,12 @@ static noinline int insist(struct dm_mount *mount, struct attempt *attempt)
 	attempt->began = get_jiffies_64();
 	do {
 		dm_review_mount(mount);
-		err = try_once(mount, attempt);
-		if (err != -ENOSPC)
+		err = try_removing(mount, attempt, &removal);
+		if (err != -ENOSPC || is_out_of_time(attempt))
 			return err;
-		if (may_remove(mount, attempt) &&
-		    dm_remove_one_for_room(mount, attempt->lack.owner, &removal))
-			err = dm_io_pause();
-		else
-			err = await_room(mount, attempt);
-	} while (!err && !is_out_of_time(attempt));
-	/* Files may have left or been removed since the latest try, so a refusal needs one more. */
-	return err == -EINTR ? err : try_once(mount, attempt);
+		err = await_room(mount, attempt);
+	} while (!err);
+	return err;
 }
 
 static int obtain(struct dm_mount *mount, struct attempt *attempt)

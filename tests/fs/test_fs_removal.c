@@ -164,17 +164,20 @@ static void *list_folder(void *page)
 	return NULL;
 }
 
-TEST(want_of_room_sets_a_file_aside_whose_directory_is_busy)
+TEST(want_of_room_sets_a_file_aside_whose_directory_is_busy_and_removes_no_other)
 {
-	mount_shm(GUESSING "size=256k,linger=3600");
+	mount_shm(GUESSING "size=512k,linger=3600");
 	assert_done(mkdir("folder", 0777));
 	abandon("folder/old", SIZE);
+	collect();
+	abandon("younger", SIZE);
 	start_stall(list_folder);
 	close(create_file("new", SIZE));
 	end_stall();
 	assert_true(is_aside("folder/old"));
 	assert_done(unlink("new"));
 	assert_intact("folder/old", SIZE);
+	assert_intact("younger", SIZE);
 }
 
 TEST(want_of_an_inode_takes_a_file_too)
