@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* The fuzzer's mounts and their options. */
+/* The fuzzer's mounts, their options, and the attic. */
 #include "fuzz.h"
 
 enum {
 	MOUNT,
 	REMOUNT,
 	UNMOUNT,
+	LEAVE_SEGMENT,
 	SET_ASIDE,
 	SHOW,
 	MOUNT_KINDS
@@ -50,6 +51,26 @@ static void show(const char *path)
 		close(fd);
 }
 
+/* Single calls seldom leave a segment that has pages, and then little would go to the attic. */
+static void leave_segment(void)
+{
+	const char *path = pick_path();
+	off_t size = PICK(off_t, 1, PAGE, 20 * PAGE, 20 * PAGE, 2 * MIB + 1);
+	bool is_killed = next_pick() % 2;
+	pid_t creator = fork();
+
+	if (!creator) {
+		int fd = open(path, O_RDWR | O_CREAT | O_NONBLOCK, 0666);
+
+		if (!ftruncate(fd, size) && pwrite(fd, "x", 1, size - 1) == 1 && is_killed)
+			raise(SIGKILL);
+		_exit(0);
+	}
+	if (creator > 0)
+		wait_status(creator);
+	dmemory_collect(DMEMORY_COLLECT_SET_ASIDE);
+}
+
 void call_mount(unsigned int kind)
 {
 	switch (kind) {
@@ -60,6 +81,8 @@ void call_mount(unsigned int kind)
 	case UNMOUNT:
 		umount2(OTHER, PICK(int, 0, MNT_DETACH));
 		return;
+	case LEAVE_SEGMENT:
+		return leave_segment();
 	case SET_ASIDE:
 		dmemory_collect(DMEMORY_COLLECT_SET_ASIDE);
 		return;

@@ -125,6 +125,5 @@ TEST_WITH(guided_random_programs_harm_nothing, "size_mb=4")
 		fail_msg("KCOV saw nothing: use make fuzz, which builds the module for it");
 	printf("# %llu set aside, %llu brought back\n", stats_now().gc_set_aside,
 	       stats_now().brought_back);
-	/* A short run may happen to bring nothing back. */
-	assert_true(stats_now().brought_back >= scaled(0, 1));
+	assert_true(stats_now().brought_back);
 }
