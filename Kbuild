@@ -11,8 +11,8 @@ dmemory-y += $(addprefix module/lhgc/, keeper.o scan.o shelf.o thread.o)
 dmemory-y += $(addprefix module/block/, block.o compact.o map.o move.o plan.o room.o runs.o store.o \
 	survey.o)
 dmemory-y += $(addprefix module/attic/, attic.o disk.o read.o stream.o write.o)
-dmemory-y += $(addprefix module/elastic/, folios.o join.o limit.o map.o pages.o store.o supply.o \
-	survey.o)
+dmemory-y += $(addprefix module/elastic/, folios.o join.o limit.o map.o munlock.o pages.o store.o \
+	supply.o survey.o)
 dmemory-$(CONFIG_NUMA) += module/elastic/nodes.o
 dmemory-y += $(addprefix module/core/, access.o collect.o create.o event.o exports.o heap.o \
 	history.o hold.o holder.o info.o inherit.o io.o journal.o linger.o listen.o lock.o name.o owner.o \

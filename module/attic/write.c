@@ -10,6 +10,7 @@
 #include "attic/write.h"
 #include "core/lock.h"
 #include "core/settings.h"
+#include "elastic/munlock.h"
 #include "elastic/survey.h"
 
 #define LOAN_WAITS 20 /* for all pages of a copy together */
@@ -180,7 +181,7 @@ static bool is_lent(struct dm_copy *copy, pgoff_t index)
 	loan = copy->aside ? dm_pages_loan(copy->aside->pages, index) : DM_NOT_LENT;
 	mutex_unlock(&copy->lock);
 	if (loan == DM_LENT_TO_MUNLOCK)
-		dm_pages_finish_munlocks();
+		dm_munlock_hurry();
 	return loan != DM_NOT_LENT;
 }
 

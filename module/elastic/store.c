@@ -19,6 +19,7 @@
 #include "core/state.h"
 #include "elastic/join.h"
 #include "elastic/limit.h"
+#include "elastic/munlock.h"
 #include "elastic/store.h"
 
 static struct vfsmount *mount;
@@ -415,6 +416,7 @@ int dm_elastic_init(void)
 	int err;
 
 	dm_limit_init();
+	dm_munlock_init();
 	mount = kern_mount(&fs_type);
 	if (IS_ERR(mount))
 		return PTR_ERR(mount);
@@ -426,6 +428,7 @@ int dm_elastic_init(void)
 
 void dm_elastic_exit(void)
 {
+	dm_munlock_exit();
 	dm_join_exit();
 	unmount();
 }

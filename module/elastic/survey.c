@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Asking which pages an inode has, and who else has a claim on them. */
-#include <linux/cpu.h>
 #include <linux/memcontrol.h>
-#include <linux/workqueue.h>
 
-#include "core/compat.h"
 #include "core/lock.h"
 #include "elastic/survey.h"
 
@@ -52,22 +49,6 @@ enum dm_loan dm_pages_loan(struct dm_pages *pages, pgoff_t index)
 		loan = folio_test_mlocked(folio) ? DM_LENT_TO_MUNLOCK : DM_LENT;
 	folio_put(folio);
 	return loan;
-}
-
-static long drain_batches(void *unused)
-{
-	dm_lru_drain();
-	return 0;
-}
-
-/* lru_add_drain_all() is not exported. */
-void dm_pages_finish_munlocks(void)
-{
-	int cpu;
-
-	cpus_read_lock();
-	for_each_online_cpu(cpu) work_on_cpu(cpu, drain_batches, NULL);
-	cpus_read_unlock();
 }
 
 bool dm_pages_is_written(struct dm_pages *pages, pgoff_t index)

@@ -21,8 +21,7 @@ unsigned long dm_pages_count(struct dm_pages *pages, pgoff_t first, pgoff_t end)
  * enum dm_loan - who else has a reference to a page that nobody maps
  * @DM_NOT_LENT: nobody
  * @DM_LENT: a pipe, a device or any other user
- * @DM_LENT_TO_MUNLOCK: perhaps only the batch in which a processor gathers the pages that are no
- *	longer mlocked. An idle processor keeps that batch for as long as it is idle.
+ * @DM_LENT_TO_MUNLOCK: perhaps only a batch that dm_munlock_hurry() would empty
  */
 enum dm_loan {
 	DM_NOT_LENT,
@@ -31,9 +30,6 @@ enum dm_loan {
 };
 
 enum dm_loan dm_pages_loan(struct dm_pages *pages, pgoff_t index);
-
-/* Empties those batches. It waits for every processor, so the caller should hold no lock. */
-void dm_pages_finish_munlocks(void);
 
 /* False for a page that is only allocated, which SEEK_DATA passes over. */
 bool dm_pages_is_written(struct dm_pages *pages, pgoff_t index);
