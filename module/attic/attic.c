@@ -317,7 +317,7 @@ static u64 read_locked(const u64 *counter)
 
 bool dm_attic_keeps_failing(u64 waiting_since)
 {
-	return read_locked(&failed_at) > waiting_since + DM_ATTIC_RETRY;
+	return read_locked(&failed_at) > max(waiting_since, dm_attic_written_at()) + DM_ATTIC_RETRY;
 }
 
 int dm_attic_await_change(unsigned long timeout)

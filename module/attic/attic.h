@@ -57,8 +57,8 @@ bool dm_attic_is_crowded(void);
 bool dm_attic_is_stuck(void);
 
 /*
- * Whether tries still fail although the caller has waited for DM_ATTIC_RETRY. The first failures
- * are due again by then, so a caller that sent more pages might go round them for ever.
+ * Whether the attic has only failed, or tried failed pages again, for DM_ATTIC_RETRY of the caller's
+ * wait. The first failures are due again by then, so the caller might go round them for ever.
  */
 bool dm_attic_keeps_failing(u64 waiting_since);
 

@@ -18,6 +18,7 @@
 static DEFINE_SPINLOCK(disk_lock);
 static u64 total_bytes; /* of all copies; under disk_lock */
 static unsigned long progress_at;
+static atomic64_t written_at;
 
 void dm_attic_note_progress(void)
 {
@@ -27,6 +28,11 @@ void dm_attic_note_progress(void)
 unsigned long dm_attic_progress_at(void)
 {
 	return READ_ONCE(progress_at);
+}
+
+u64 dm_attic_written_at(void)
+{
+	return atomic64_read(&written_at);
 }
 
 u64 dm_attic_disk_bytes(void)
@@ -117,6 +123,8 @@ static u32 read_page(struct dm_copy *copy, pgoff_t index, void *bytes, enum cont
 		*content = BYTES;
 	else
 		*content = dm_pages_is_written(copy->aside->pages, index) ? ZEROS : UNWRITTEN;
+	if (!failure && !READ_ONCE(copy->aside->failure))
+		atomic64_set(&written_at, get_jiffies_64());
 	mutex_unlock(&copy->lock);
 	return failure;
 }

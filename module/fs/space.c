@@ -99,8 +99,7 @@ static int try_once(struct dm_mount *mount, struct attempt *attempt)
 			break;
 	}
 	if (attempt->lack.pages) {
-		attempt->spare = dm_shelf_pages_locked(&mount->shelf, attempt->lack.owner,
-						       attempt->began);
+		attempt->spare = dm_shelf_pages_locked(&mount->shelf, attempt->lack.owner);
 		/* The last page may be going to another thread that wants the same one. */
 		err = attempt->page_by_page && ask->file->coming ? -EAGAIN : -ENOSPC;
 	} else if (attempt->page_by_page) {
@@ -147,7 +146,8 @@ static int await_room(struct dm_mount *mount, struct attempt *attempt)
 {
 	const struct dm_lack *lack = &attempt->lack;
 
-	if (lack->resident > attempt->spare)
+	if (lack->resident > attempt->spare ||
+	    (lack->resident && dm_attic_keeps_failing(attempt->began)))
 		return -ENOSPC;
 	if (!lack->resident && !attempt->patient_until)
 		attempt->patient_until = (jiffies + PATIENCE) | 1;

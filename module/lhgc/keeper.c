@@ -158,18 +158,17 @@ static const struct dm_shelf_ops shelf_ops = {
 	.send_locked = send_locked,
 };
 
-/* Says whether @room would not fit and other heaps could help. If it is for a quota, sets @owner. */
-static bool should_wait(struct dm_heap *heap, u64 room, u64 began, const struct dm_owner **owner)
+/* Says whether @room would not fit, and if it is for a quota, sets @owner. */
+static bool lacks_room(struct dm_heap *heap, u64 room, const struct dm_owner **owner)
 {
-	bool waits;
+	bool lacks;
 	int err;
 
 	dm_lock();
-	waits = room > heap->room && room - heap->room > dm_limit_left_locked(heap->owner, &err);
-	*owner = waits && err == -EDQUOT ? heap->owner : NULL;
-	waits = waits && dm_shelf_pages_locked(&shelf, *owner, began);
+	lacks = room > heap->room && room - heap->room > dm_limit_left_locked(heap->owner, &err);
+	*owner = lacks && err == -EDQUOT ? heap->owner : NULL;
 	dm_unlock();
-	return waits;
+	return lacks;
 }
 
 /*
@@ -183,8 +182,9 @@ static void make_room(struct dm_heap *heap, u64 room)
 
 	if (room > (u64)READ_ONCE(dm_settings.elastic_max_mb) * SZ_1K)
 		return;
-	while (should_wait(heap, room, began, &owner))
-		if (!dm_shelf_send(&shelf, owner, 1) || dm_attic_await_change(HZ / 100))
+	while (lacks_room(heap, room, &owner))
+		if (dm_attic_keeps_failing(began) || !dm_shelf_send(&shelf, owner, 1) ||
+		    dm_attic_await_change(HZ / 100))
 			return;
 	dm_shelves_make_memory(room >> (PAGE_SHIFT - 10));
 }

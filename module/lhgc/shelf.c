@@ -161,18 +161,15 @@ static bool helps(const struct dm_pile *pile, const struct wish *wish)
 	       dm_memory_is_within(pile->cgroup, wish->cgroup);
 }
 
-u64 dm_shelf_pages_locked(const struct dm_shelf *shelf, const struct dm_owner *owner,
-			  u64 waiting_since)
+u64 dm_shelf_pages_locked(const struct dm_shelf *shelf, const struct dm_owner *owner)
 {
-	bool only_leaving = dm_attic_keeps_failing(waiting_since);
 	const struct wish wish = { .owner = owner };
 	const struct dm_pile *pile;
 	u64 pages = 0;
 
 	lockdep_assert_held(shelf->lock);
 	list_for_each_entry(pile, &shelf->piles, link)
-		if (helps(pile, &wish))
-			pages += pile->leaving + (only_leaving ? 0 : pile->pages);
+		pages += helps(pile, &wish) ? pile->pages + pile->leaving : 0;
 	return pages;
 }
 

@@ -113,12 +113,8 @@ void dm_spare_moved_locked(struct dm_spare *spare);
 /* Sends it to the attic, if it is on the shelf and may go. Otherwise it is taken off. */
 void dm_spare_send_locked(struct dm_shelf *shelf, struct dm_spare *spare);
 
-/*
- * The pages that are worth waiting for: those of @owner, or of anybody for NULL, that are on the
- * shelf or leaving it. Once dm_attic_keeps_failing(), only those that are leaving count.
- */
-u64 dm_shelf_pages_locked(const struct dm_shelf *shelf, const struct dm_owner *owner,
-			  u64 waiting_since);
+/* The pages that are on the shelf or leaving it: those of @owner, or of anybody for NULL. */
+u64 dm_shelf_pages_locked(const struct dm_shelf *shelf, const struct dm_owner *owner);
 
 /*
  * Sends the longest unused of @owner's, or of anybody's for NULL, until @pages are on their
