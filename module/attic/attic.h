@@ -57,7 +57,7 @@ bool dm_attic_is_crowded(void);
 bool dm_attic_is_stuck(void);
 
 /*
- * Whether the attic has only failed, or tried failed pages again, for DM_ATTIC_RETRY of the caller's
+ * Whether tries have failed, and the attic has got no further, for DM_ATTIC_RETRY of the caller's
  * wait. The first failures are due again by then, so the caller might go round them for ever.
  */
 bool dm_attic_keeps_failing(u64 waiting_since);

@@ -296,6 +296,7 @@ u32 dm_copy_write(struct dm_copy *copy)
 void dm_copy_settle(struct dm_copy *copy)
 {
 	charge(copy, dm_stream_disk_bytes(copy->size), true);
+	atomic64_set(&written_at, get_jiffies_64());
 }
 
 void dm_copy_delete(struct dm_copy *copy)

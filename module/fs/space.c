@@ -114,7 +114,8 @@ static int try_once(struct dm_mount *mount, struct attempt *attempt)
 
 static bool is_out_of_time(const struct attempt *attempt)
 {
-	return attempt->ask->held && get_jiffies_64() > attempt->began + PATIENCE_IN_DIRECTORY;
+	return attempt->ask->held &&
+	       time_is_before_jiffies64(attempt->began + PATIENCE_IN_DIRECTORY);
 }
 
 /* Nothing is removed for room that is on its way, or for a size that the empty mount would refuse. */

@@ -121,7 +121,7 @@ static void rests(struct dm_heap *heap)
 		smp_store_release(&elastic->rest, rest);
 	}
 	if (!rest || rest->spare.aside.copy ||
-	    (rest->spare.aside.failure && get_jiffies_64() < rest->tried_at + DM_ATTIC_RETRY))
+	    (rest->spare.aside.failure && time_is_after_jiffies64(rest->tried_at + DM_ATTIC_RETRY)))
 		return;
 	dm_spare_put_locked(&shelf, &rest->spare, heap->owner, max(heap->used_at, rest->tried_at));
 }
