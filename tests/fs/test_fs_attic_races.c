@@ -415,6 +415,11 @@ TEST(a_file_goes_that_was_mlocked_on_a_processor_that_is_now_idle)
 	}
 	WAIT_UNTIL(!info_of_file("left").stat.holders);
 	set_all_aside();
+	/* The module does not wait for that processor, which the host may hold up. So the test does. */
+	schedule_on(0, 1, SCHED_OTHER);
+	usleep(10000);
+	schedule_on(0, 0, SCHED_OTHER);
+	set_all_aside();
 	assert_true(is_aside("left"));
 	assert_intact("left", 3 * PAGE);
 }
