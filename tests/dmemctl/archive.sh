@@ -343,13 +343,14 @@ holes_are_not_read() {
 	holds [ "$(dd if=shm/sparse bs=1 skip=$((1 << 40)) count=6 2>/dev/null)" = middle ]
 }
 
-# restores_stored ARCHIVE: each version has the same heaps and files.
+# restores_stored ARCHIVE OFFSET: each version has the same heaps and files. OFFSET lies within the
+# bytes of the file "link".
 restores_stored() {
 	start_module
 	cd / || exit
 	mount_on shm
 	cd "$OLDPWD" || exit
-	zcat "$1" | head -c 30000 >cut.tar
+	zcat "$1" | head -c "$2" >cut.tar
 	fails "cut.tar: Truncated" restore cut.tar
 	holds [ ! -e /shm/link ]
 	succeeds restore "$1"
@@ -370,12 +371,12 @@ restores_stored() {
 
 # Release 0.3 wrote this archive, in a UTF-8 locale.
 an_archive_of_version_1_restores() {
-	restores_stored /bin/version-1.tar.gz
+	restores_stored /bin/version-1.tar.gz 30000
 }
 
 # Release 0.4 wrote this one, with checksums and an attribute.
 an_archive_of_version_2_restores() {
-	restores_stored /bin/version-2.tar.gz
+	restores_stored /bin/version-2.tar.gz 20000
 	holds [ "$(getfattr --absolute-names --only-values -n trusted.note /shm/link)" = kept ]
 }
 
