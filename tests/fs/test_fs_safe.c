@@ -72,7 +72,7 @@ static void ask_for_the_room_of_sixteen_files(void)
 TEST(a_size_that_needs_every_file_to_leave_is_granted)
 {
 	mount_shm("size=1m");
-	for (unsigned int round = 0; round < scaled(4, 200); round++)
+	for (unsigned int round = 0; round < scaled(10, 500); round++)
 		ask_for_the_room_of_sixteen_files();
 }
 
@@ -81,7 +81,7 @@ TEST_WITH(a_size_past_a_quota_that_needs_every_file_to_leave_is_granted, "user_q
 {
 	mount_shm("size=2m");
 	make_segment("roots", MIB);
-	for (unsigned int round = 0; round < scaled(4, 200); round++)
+	for (unsigned int round = 0; round < scaled(10, 500); round++)
 		ask_for_the_room_of_sixteen_files();
 }
 
