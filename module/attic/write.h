@@ -21,9 +21,9 @@ u64 dm_attic_disk_bytes(void);
 
 /* When the disk last took something, or the wait for it began; in jiffies. */
 unsigned long dm_attic_progress_at(void);
+void dm_attic_note_progress(void);
 
 /* When a page was last written, in jiffies. A try after a failed one counts only once it succeeds. */
 u64 dm_attic_written_at(void);
-void dm_attic_note_progress(void);
 
 #endif

@@ -21,7 +21,8 @@ void dm_munlock_hurry(void)
 	int cpu;
 
 	cpus_read_lock();
-	for_each_online_cpu(cpu) schedule_work_on(cpu, per_cpu_ptr(&drains, cpu));
+	for_each_online_cpu(cpu)
+		schedule_work_on(cpu, per_cpu_ptr(&drains, cpu));
 	cpus_read_unlock();
 }
 
@@ -29,12 +30,14 @@ void dm_munlock_init(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu) INIT_WORK(per_cpu_ptr(&drains, cpu), drain);
+	for_each_possible_cpu(cpu)
+		INIT_WORK(per_cpu_ptr(&drains, cpu), drain);
 }
 
 void dm_munlock_exit(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu) cancel_work_sync(per_cpu_ptr(&drains, cpu));
+	for_each_possible_cpu(cpu)
+		cancel_work_sync(per_cpu_ptr(&drains, cpu));
 }

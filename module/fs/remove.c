@@ -217,6 +217,7 @@ static bool remove_for_room(struct inode *inode, struct dm_removal *removal)
 	return goes;
 }
 
+/* Each file goes to the end of the list in turn, since the walk cannot keep the lock. */
 bool dm_remove_one_for_room(struct dm_mount *mount, const struct dm_owner *owner,
 			    struct dm_removal *removal)
 {
