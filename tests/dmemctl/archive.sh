@@ -353,6 +353,8 @@ restores_stored() {
 	zcat "$1" | head -c "$2" >cut.tar
 	fails "cut.tar: Truncated" restore cut.tar
 	holds [ ! -e /shm/link ]
+	# A restore does not set the times of a folder that is there already.
+	rm -rf /shm/folder
 	succeeds restore "$1"
 	succeeds list -rnb -o NAME,SOURCE,OWNER,MODE,CAPACITY,LINGER,STORE,FLAGS -Q NAME
 	printed "../notes old alice 0640 65536 3600000 block named,shared" \
