@@ -47,9 +47,8 @@ for boot in $(seq "$boots"); do
 	in_order=
 	[ "$boot" = "$boots" ] || in_order=systemd.run_success_action=reboot
 	boot_disk "$seconds" "$memory" "$kernel_folder/vmlinuz" "devtmpfs.mount=1 \
-		$(under_systemd /srv/init) $in_order $idle_daemons \
-		systemd.setenv=BOOT=$boot init=/bin/sh -- \
-		-c \"tar -xmf files.tar && exec /srv/unpack $init\""
+		$(under_systemd /srv/init) $in_order $idle_daemons systemd.setenv=BOOT=$boot" \
+		"tar -xmf files.tar && exec /srv/unpack $init"
 	if [ -n "$in_order" ] && ! /sbin/dumpe2fs -h "$work/disk" 2>&1 | grep 'state: *clean$' >/dev/null; then
 		echo "not ok - the shutdown after boot $boot leaves the disk clean"
 		tail -n 40 "$work/console" | sed 's/^/# /'

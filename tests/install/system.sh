@@ -40,11 +40,15 @@ under_systemd() {
 		systemd.run_{success,failure}_action=reboot-immediate
 }
 
-# boot_disk SECONDS MIB VMLINUZ PARAMETERS: boots from $work/disk.
+# boot_disk SECONDS MIB VMLINUZ PARAMETERS [INIT]: boots from $work/disk. The first process
+# runs the shell command INIT, or else systemd.
 # Prints what the guest writes to /dev/ttyS1, whose last line must be "passed".
 # Without norandmaps, QEMU would translate each program's code anew at every start.
+# The second processor starts only after the kernel has booted; ../vm/boot.sh says why.
 boot_disk() {
 	local machine=(-accel tcg)
+	local start_second="mount -nt sysfs sysfs /sys && \
+		echo 1 >/sys/devices/system/cpu/cpu1/online && umount -n /sys"
 	[ "${KVM:-}" != 1 ] || machine=(-accel kvm)
 	if ! timeout --foreground -k 5 "$1" qemu-system-x86_64 "${machine[@]}" \
 		-cpu max,-erms,-fsrm,-la57 -smp 2 -m "$2" -nic none -nodefaults -display none \
@@ -52,7 +56,8 @@ boot_disk() {
 		-drive "file=$work/disk,format=raw,if=none,id=disk,cache=unsafe" \
 		-device nvme,drive=disk,serial=root \
 		-append "root=/dev/nvme0n1 rootwait rw console=ttyS0 panic=-1 oops=panic \
-			panic_on_warn=1 no_timer_check norandmaps quiet $4" \
+			panic_on_warn=1 no_timer_check norandmaps quiet maxcpus=1 noreplace-smp $4 \
+			init=/bin/sh -- -c \"$start_second && ${5:-exec /sbin/init}\"" \
 		-serial "file:$work/console" -serial stdio </dev/null |
 		tee "$work/output" | sed -u '/^passed$/d' ||
 		[ "$(tail -n 1 "$work/output")" != passed ]; then
