@@ -1,6 +1,7 @@
 #!/usr/bin/python3 -S
 # SPDX-License-Identifier: MIT
 """Usage: segment.py NAME. Makes a segment of 1 MiB, closes it, and waits to be killed."""
+
 import _posixshmem
 import mmap
 import os

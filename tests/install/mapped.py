@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Uses the installed library through ctypes, and maps a heap with mmap."""
+
 import ctypes
 import mmap
 from ctypes import byref, c_char_p, c_int, c_uint32, c_uint64, c_void_p

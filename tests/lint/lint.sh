@@ -29,8 +29,8 @@ lint_clang-format() {
 }
 
 lint_shellcheck() {
-	files \( -name '*.sh' -o -name '*.bash' -o -perm -100 ! -name '*.py' ! -name rules \) |
-		in_parallel shellcheck -x
+	files -name '*.sh' -o -name '*.bash' -o -name '*.post*' -o -name '*.pre*' -o \
+		-perm -100 ! -name '*.py' ! -name rules | in_parallel shellcheck -x
 }
 
 lint_checkpatch() {
@@ -97,9 +97,7 @@ lint_sparse() {
 }
 
 lint_ruff() {
-	local folders=(userlib/python tests/python tests/bench/python)
-	tests/python/ruff.sh check -q "${folders[@]}" &&
-		tests/python/ruff.sh format -q --diff "${folders[@]}"
+	tests/lint/ruff.sh check -q tests userlib && tests/lint/ruff.sh format -q --diff tests userlib
 }
 
 lint_mypy() {

@@ -1,13 +1,18 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Usage: cpython.py NAME... Runs modules or classes of CPython's tests, and prints each test's outcome."""
+"""Usage: cpython.py NAME...
+
+Runs modules or classes of CPython's tests, and prints each test's outcome.
+"""
+
 import collections
 import sys
 import unittest
 
 from test import _test_multiprocessing
 
-# The tests sleep this many seconds for another process to act. Their own 0.1 is too short under emulation.
+# The tests sleep this many seconds for another process to act.
+# Their own 0.1 is too short under emulation.
 _test_multiprocessing.DELTA = 2
 
 

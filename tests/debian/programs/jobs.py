@@ -1,6 +1,10 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""Usage: jobs.py JOB. Uses /dev/shm as JOB does, prints what it computed, and fails at end of input."""
+"""Usage: jobs.py JOB
+
+Uses /dev/shm as JOB does, prints what it computed, and fails at end of input.
+"""
+
 import ctypes
 import os
 import sys
@@ -21,6 +25,7 @@ def write_shard(number):
 def shards():
     """Leaving the pool ends its workers by SIGTERM, so their files look like a crash's."""
     import multiprocessing
+
     import numpy
 
     with multiprocessing.Pool(4) as pool:

@@ -7,6 +7,7 @@ segments, which its parent reads a while later. Up to three workers are killed,
 and each time the parent must still find every result whole. Then the whole job
 is killed, as by the OOM killer or a batch system.
 """
+
 import collections
 import ctypes
 import multiprocessing.pool
