@@ -2,7 +2,8 @@
 # Programs from Debian, in a guest with a Debian root.
 
 DEBIAN_PACKAGES := mmdebstrap e2fsprogs
-FULL_PACKAGES += $(DEBIAN_PACKAGES)
+DEBIAN_JOB_PACKAGES := g++ libboost-dev libqb-dev libfastrtps-dev
+FULL_PACKAGES += $(DEBIAN_PACKAGES) $(DEBIAN_JOB_PACKAGES)
 DEBIAN_BOOT = tests/debian/boot.sh -k $(KERNEL) -m $(GUEST_MIB)
 
 # These get the large disk, and a machine of 2 GiB.
@@ -20,7 +21,7 @@ $(DEBIAN_JOBS): $(BUILD)/%: %.cc
 	$(CXX) -Wall -Wextra -Werror -pthread -o $@ $< $(JOB_LIBRARIES)
 
 check-debian:
-	@tests/packages.sh g++ libboost-dev libqb-dev libfastrtps-dev
+	@tests/packages.sh $(DEBIAN_JOB_PACKAGES)
 	@$(PREPARE) $(GUEST_MODULE) $(DEBIAN_JOBS)
 	@SIDES='$(SIDES)' PROGRAMS='$(PROGRAMS)' LARGE_PROGRAMS='$(LARGE_PROGRAMS)' \
 		SETTINGS='SCALE=$(SCALE) SEED=$(or $(SEED),1)' \

@@ -63,20 +63,21 @@ lint_cycles() {
 	return "$status"
 }
 
-# tidy FLAG...: the sources on standard input.
+# tidy [OPTION] -- FLAG...: the sources on standard input.
 tidy() {
-	grep -E '\.cc?$' | xargs -P "$(nproc)" -I{} clang-tidy --quiet {} -- "$@" 2>&1 |
+	grep -E '\.cc?$' | xargs -P "$(nproc)" -I{} clang-tidy --quiet {} "$@" 2>&1 |
 		sed '/warnings\? generated/d'
 }
 
 lint_clang-tidy() {
-	printf '%s\n' "${user_files[@]}" | tidy "${user_flags[@]}" -Iuserlib/dmemctl -Imodule
+	printf '%s\n' "${user_files[@]}" | tidy -- "${user_flags[@]}" -Iuserlib/dmemctl -Imodule
 }
 
-# These use all of the header, and need no Boost.
 lint_clang-tidy-cpp() {
-	printf '%s\n' tests/cpp/{arena,managed,rig,shared,test_cpp}.cc |
-		tidy "${user_flags[@]}" -Iuserlib/cpp -std=c++17
+	# The analyzer takes minutes over the containers' templates. Plain structs may have methods.
+	local checks='-clang-analyzer-*,-misc-non-private-member-variables-in-classes'
+	printf '%s\n' "${cpp_files[@]}" |
+		tidy --checks="$checks" -- "${user_flags[@]}" -Iuserlib/cpp -std=c++17
 }
 
 lint_clang-tidy-module() {
@@ -85,8 +86,8 @@ lint_clang-tidy-module() {
 	for tree in "$kernel"/root/usr/src/*; do
 		flags+=(-isystem"$tree"/{arch/x86/,}include{,/generated}{,/uapi})
 	done
-	printf '%s\n' "${kernel_files[@]}" | tidy -nostdinc "${flags[@]}" -Iuapi -Imodule -std=gnu11 \
-		-include linux/kconfig.h -include linux/compiler_types.h -D__KERNEL__ -DMODULE \
+	printf '%s\n' "${kernel_files[@]}" | tidy -- -nostdinc "${flags[@]}" -Iuapi -Imodule \
+		-std=gnu11 -include linux/kconfig.h -include linux/compiler_types.h -D__KERNEL__ -DMODULE \
 		-Wno-pointer-sign -DHAVE_CREATE_EXCL -DHAVE_PAGEVEC_RELEASE -DHAVE_ALLOC_FOLIO_HUGEPAGE \
 		-DCC_USING_FENTRY -DKBUILD_MODNAME='"dmemory"' -DDMEMORY_VERSION='"0"'
 }

@@ -62,7 +62,7 @@ void load(const char *name)
 
 } // namespace
 
-int main(int argc, char **argv)
+int main(int argc, char **argv) /* NOLINT(bugprone-exception-escape) */
 {
 	std::error_code error;
 

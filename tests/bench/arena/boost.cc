@@ -7,7 +7,7 @@
 
 namespace ipc = boost::interprocess;
 
-static ipc::managed_shared_memory segment;
+static ipc::managed_shared_memory segment; /* NOLINT(cert-err58-cpp) */
 
 bool bench_start(size_t size)
 {

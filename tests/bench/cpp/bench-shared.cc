@@ -141,7 +141,7 @@ struct in_arena {
 /* A step replaces one of 32 objects. */
 static void replace_large_objects()
 {
-	constexpr unsigned int steps = 5000;
+	static constexpr unsigned int steps = 5000;
 	auto work_in = [](auto &memory) {
 		return [&memory](unsigned int, unsigned int seed) {
 			std::minstd_rand random(seed);
@@ -168,7 +168,7 @@ static void replace_large_objects()
 /* One process allocates, and hands the objects to the other in batches. */
 static void free_elsewhere()
 {
-	constexpr unsigned int batch = 64, batches = 100, steps = batch * batches;
+	static constexpr unsigned int batch = 64, batches = 100, steps = batch * batches;
 	struct belt {
 		alignas(64) std::atomic<unsigned int> made;
 		alignas(64) std::atomic<unsigned int> freed;
@@ -196,7 +196,7 @@ static void free_elsewhere()
 	race("32 KiB, freed by another", 2, steps, work_in(ours), work_in(theirs));
 }
 
-int main(int argc, char **argv)
+int main(int argc, char **argv) /* NOLINT(bugprone-exception-escape) */
 {
 	auto wanted = [&](const char *name) { return argc < 2 || !fnmatch(argv[1], name, 0); };
 

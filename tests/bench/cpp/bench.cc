@@ -62,7 +62,7 @@ static void compare(const char *label, unsigned int processes, bool changing)
 	race(label, processes, steps, work_on(ours), work_on(theirs));
 }
 
-int main()
+int main() /* NOLINT(bugprone-exception-escape) */
 {
 	print_heading();
 	compare("insert and erase, two processes", 2, true);

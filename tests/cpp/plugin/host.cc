@@ -7,7 +7,7 @@ using vector = std::vector<int, dmemory::allocator<int>>;
 
 alignas(4096) static char memory[1 << 20];
 
-int main(int, char **argv)
+int main(int, char **argv) /* NOLINT(bugprone-exception-escape) */
 {
 	dmemory::arena arena(memory, sizeof(memory), dmemory::arena_flags::create);
 	vector *all = arena.find_or_construct<vector>("all", 1, 6);

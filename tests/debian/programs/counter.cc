@@ -6,7 +6,7 @@
 
 namespace ipc = boost::interprocess;
 
-int main()
+int main() /* NOLINT(bugprone-exception-escape) */
 {
 	ipc::managed_shared_memory segment(ipc::open_or_create, "counter", 1 << 20);
 	ipc::message_queue queue(ipc::open_or_create, "queue", 8, sizeof(int));
