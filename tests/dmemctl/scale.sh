@@ -99,6 +99,8 @@ many_files_of_the_module() {
 	within 128 snapshot
 	mv listing before
 	within 128 leaks before
+	within 128 leaks before before
+	holds [ "$(cat listing)" = "$ALL_CLEAR" ]
 }
 
 many_files_of_the_machine() {

@@ -38,16 +38,18 @@ static void note_taken(struct snapshot *snapshot, const struct heap *heap)
 		keep_heap(heap, &snapshot->taken);
 }
 
-static struct snapshot *take_snapshot(void)
+/* @keep gets each heap and the snapshot's list, once the boot and the load are known. */
+static void take_snapshot(struct snapshot *snapshot, heap_visitor_t *keep)
 {
-	struct snapshot *snapshot = must(calloc(1, sizeof(*snapshot)));
 	struct dmemory_stats stats;
 	struct heap_list history;
 
+	snapshot->load_id = read_stats().load_id;
+	if (!read_start(BOOT_ID, snapshot->boot_id, UUID_LENGTH + 1))
+		fail("cannot read " BOOT_ID ": %m");
 	/* In this order, a heap that LHGC takes meanwhile is either listed or counted. */
-	snapshot->list = read_heaps();
+	snapshot->list.hidden = walk_heaps(keep, &snapshot->list);
 	stats = read_stats();
-	snapshot->load_id = stats.load_id;
 	snapshot->collected = stats.gc_reclaimed;
 	snapshot->own_leaks = stats.own_leaks;
 	snapshot->uid = geteuid();
@@ -59,16 +61,14 @@ static struct snapshot *take_snapshot(void)
 	free_heaps(&history);
 	close_device();
 	snapshot->uptime_ms = clock_us(CLOCK_BOOTTIME) / 1000;
-	if (!read_start(BOOT_ID, snapshot->boot_id, UUID_LENGTH + 1))
-		fail("cannot read " BOOT_ID ": %m");
-	return snapshot;
 }
 
 static int run_snapshot(void)
 {
 	struct column_list columns = choose_columns(NULL);
-	struct snapshot *snapshot = take_snapshot();
+	struct snapshot *snapshot = must(calloc(1, sizeof(*snapshot)));
 
+	take_snapshot(snapshot, keep_heap);
 	json_wanted = true;
 	begin_report(true);
 	put_text("format", SNAPSHOT_FORMAT);
@@ -173,10 +173,10 @@ static u32 get_word(json_t *object, const char *key, const char *const *words)
 	return value;
 }
 
-/* Adds a heap to @list, with the members that present and taken heaps have in common. */
-static struct heap *read_heap(json_t *object, struct heap_list *list)
+/* Reads what present and taken heaps have in common. The text lasts until the next call. */
+static struct heap read_heap(json_t *object)
 {
-	char source[DHEAP_SOURCE_MAX], name[DHEAP_NAME_MAX + 1], path[WHOLE_PATH_MAX];
+	static char source[DHEAP_SOURCE_MAX], name[DHEAP_NAME_MAX + 1], path[WHOLE_PATH_MAX];
 	struct heap heap = EMPTY_HEAP;
 
 	heap.stat.id = get_number(object, "id", LLONG_MAX);
@@ -189,27 +189,25 @@ static struct heap *read_heap(json_t *object, struct heap_list *list)
 	heap.stat.used = get_number(object, "used", LLONG_MAX);
 	if (has(object, "store"))
 		heap.store = get_word(object, "store", stores);
-	keep_heap(&heap, list);
-	return list->heaps[list->count - 1];
+	return heap;
 }
 
-static void read_present(json_t *object, struct heap_list *list)
+static struct heap read_present(json_t *object)
 {
-	struct heap *heap = read_heap(object, list);
+	struct heap heap = read_heap(object);
 	json_t *flag;
 	size_t i;
 
-	if (list->count > 1 && heap->stat.id <= list->heaps[list->count - 2]->stat.id)
-		fail_at(&input, "heap %llu is repeated or out of order", heap->stat.id);
 	if (json_integer_value(member(object, "linger_ms")) == -1)
-		heap->stat.linger_ms = DHEAP_LINGER_FOREVER;
+		heap.stat.linger_ms = DHEAP_LINGER_FOREVER;
 	else
-		heap->stat.linger_ms = get_number(object, "linger_ms", LLONG_MAX);
-	heap->state = get_word(object, "state", states);
+		heap.stat.linger_ms = get_number(object, "linger_ms", LLONG_MAX);
+	heap.state = get_word(object, "state", states);
 	if (has(object, "kept"))
-		heap->kept = get_word(object, "kept", kept_reasons);
+		heap.kept = get_word(object, "kept", kept_reasons);
 	json_array_foreach(json_object_get(object, "flags"), i, flag)
-		heap->stat.flags |= flag_named(json_string_value(flag) ?: "");
+		heap.stat.flags |= flag_named(json_string_value(flag) ?: "");
+	return heap;
 }
 
 /* Returns how many heaps follow. */
@@ -242,21 +240,22 @@ static u64 read_header(struct snapshot *snapshot)
 	if (!json_is_array(taken) || json_array_size(taken) > DMEMORY_HISTORY_MAX)
 		fail_at(&input, "\"taken\" must be an array of at most %d", DMEMORY_HISTORY_MAX);
 	json_array_foreach(taken, i, object) {
-		struct heap *heap = read_heap(object, &snapshot->taken);
+		struct heap heap = read_heap(object);
 
-		heap->sequence = get_number(object, "sequence", LLONG_MAX);
-		heap->reason = get_word(object, "reason", collect_reasons);
+		heap.sequence = get_number(object, "sequence", LLONG_MAX);
+		heap.reason = get_word(object, "reason", collect_reasons);
+		keep_heap(&heap, &snapshot->taken);
 	}
 	json_decref(header);
 	return heaps;
 }
 
 /* Reads only the members that a comparison needs, or fails with the line at fault. */
-static struct snapshot *read_snapshot(const char *path)
+static void read_snapshot(const char *path, struct snapshot *snapshot, heap_visitor_t *keep)
 {
-	struct snapshot *snapshot = must(calloc(1, sizeof(*snapshot)));
+	u64 heaps, count = 0, last_id = 0;
+	struct heap heap;
 	json_t *object;
-	u64 heaps;
 
 	input = (struct lines){ .path = path, .longest = LINE_MAX_BYTES, .hint = "" };
 	open_lines(&input);
@@ -264,24 +263,36 @@ static struct snapshot *read_snapshot(const char *path)
 	while ((object = read_object(&input))) {
 		if (json_object_get(object, "format"))
 			fail_at(&input, "a second snapshot starts here; keep one to a file");
-		if (snapshot->list.count == heaps)
+		if (count == heaps)
 			fail_at(&input, "more than the %s that the first line announces",
 				count_text(heaps, "heap").text);
-		read_present(object, &snapshot->list);
+		heap = read_present(object);
+		if (count++ && heap.stat.id <= last_id)
+			fail_at(&input, "heap %llu is repeated or out of order", heap.stat.id);
+		last_id = heap.stat.id;
+		keep(&heap, &snapshot->list);
 		json_decref(object);
 	}
-	if (snapshot->list.count < heaps)
-		fail_at(&input, "the file ends after %zu of %s", snapshot->list.count,
+	if (count < heaps)
+		fail_at(&input, "the file ends after %llu of %s", count,
 			count_text(heaps, "heap").text);
-	return snapshot;
 }
 
 static struct {
-	const struct snapshot *before, *after;
-	bool reloaded;
+	struct snapshot before, after; /* the list of @after lacks the unchanged heaps */
 	u64 unlisted; /* leaks that LHGC took, and has forgotten the details of */
 	struct dict taken; /* the ids of those that it remembers */
 } run;
+
+static bool same_boot(void)
+{
+	return !strcmp(run.before.boot_id, run.after.boot_id);
+}
+
+static bool reloaded(void)
+{
+	return !same_boot() || run.before.load_id != run.after.load_id;
+}
 
 /* @state is the heap's, or the reason why LHGC took it. */
 static void report(const char *change, const struct heap *heap, const char *state, bool leak)
@@ -303,11 +314,23 @@ static void report(const char *change, const struct heap *heap, const char *stat
 }
 
 /* A dead heap counts as gone. After a new load of the module, no id means the same heap. */
-static const struct heap *find_in(const struct snapshot *snapshot, u64 id)
+static struct heap *find_in(const struct snapshot *snapshot, u64 id)
 {
-	const struct heap *heap = run.reloaded ? NULL : find_heap(&snapshot->list, id);
+	struct heap *heap = reloaded() ? NULL : find_heap(&snapshot->list, id);
 
 	return heap && heap->state != DMEMORY_STATE_DEAD ? heap : NULL;
+}
+
+/* Most heaps have nothing to report, and a second record of each would double the memory. */
+static void keep_if_changed(const struct heap *heap, void *list)
+{
+	struct heap *old = find_in(&run.before, heap->stat.id);
+
+	if (old && heap->state != DMEMORY_STATE_DEAD && is_orphan(heap) == is_orphan(old) &&
+	    is_left_behind(heap) == is_left_behind(old) && why_kept(heap) == why_kept(old))
+		old->unchanged = true;
+	else
+		keep_heap(heap, list);
 }
 
 static bool will_expire(const struct heap *heap)
@@ -319,9 +342,9 @@ static bool will_expire(const struct heap *heap)
 
 static void report_present(void)
 {
-	for_each_heap(heap, &run.after->list) {
-		const struct heap *old = find_in(run.before, heap->stat.id);
-		bool own = heap->stat.uid == run.after->uid;
+	for_each_heap(heap, &run.after.list) {
+		const struct heap *old = find_in(&run.before, heap->stat.id);
+		bool own = heap->stat.uid == run.after.uid;
 
 		if (heap->state == DMEMORY_STATE_DEAD)
 			continue;
@@ -342,12 +365,12 @@ static void report_present(void)
 /* A heap that was an orphan already had leaked earlier: it is not this run's fault. */
 static void report_taken(void)
 {
-	for_each_heap(heap, &run.after->taken) {
-		const struct heap *old = find_in(run.before, heap->stat.id);
+	for_each_heap(heap, &run.after.taken) {
+		const struct heap *old = find_in(&run.before, heap->stat.id);
 
-		if (!run.reloaded)
+		if (!reloaded())
 			dict_add(&run.taken, number_text(heap->stat.id).text);
-		if (!run.reloaded && heap->sequence <= run.before->collected)
+		if (!reloaded() && heap->sequence <= run.before.collected)
 			continue;
 		report("taken", heap, word(collect_reasons, heap->reason), !old || !is_orphan(old));
 		run.unlisted -= run.unlisted > 0;
@@ -356,38 +379,39 @@ static void report_taken(void)
 
 static void report_gone(void)
 {
-	for_each_heap(heap, &run.before->list) {
-		if (heap->state == DMEMORY_STATE_DEAD || find_in(run.after, heap->stat.id) ||
+	for_each_heap(heap, &run.before.list) {
+		if (heap->state == DMEMORY_STATE_DEAD || heap->unchanged ||
+		    find_in(&run.after, heap->stat.id) ||
 		    dict_get(&run.taken, number_text(heap->stat.id).text))
 			continue;
 		report("gone", heap, word(states, heap->state), false);
-		if (is_orphan(heap) && heap->stat.uid == run.after->uid && !run.reloaded)
+		if (is_orphan(heap) && heap->stat.uid == run.after.uid && !reloaded())
 			run.unlisted -= run.unlisted > 0;
 	}
 }
 
 static void check_order(const struct snapshot *before, const struct snapshot *after)
 {
-	bool same_boot = !strcmp(before->boot_id, after->boot_id);
-
 	if (before->uid != after->uid)
 		fail("cannot compare what two users saw: BEFORE is %s's view, and AFTER is %s's",
 		     escape(user_name(before->uid)).text, escape(user_name(after->uid)).text);
-	run.reloaded = !same_boot || before->load_id != after->load_id;
-	if ((same_boot && before->uptime_ms > after->uptime_ms) ||
-	    (!run.reloaded && before->own_leaks > after->own_leaks))
+	if ((same_boot() && before->uptime_ms > after->uptime_ms) ||
+	    (!reloaded() && before->own_leaks > after->own_leaks))
 		fail("BEFORE was taken after AFTER: give the earlier snapshot first");
-	if (run.reloaded)
+	if (reloaded())
 		complain(
 			"the module was loaded again in between, so leaks before that are unknown");
 }
 
 void report_changes(const char *before_path, const char *after_path)
 {
-	run.before = read_snapshot(before_path);
-	run.after = after_path ? read_snapshot(after_path) : take_snapshot();
-	check_order(run.before, run.after);
-	run.unlisted = run.after->own_leaks - (run.reloaded ? 0 : run.before->own_leaks);
+	read_snapshot(before_path, &run.before, keep_heap);
+	if (after_path)
+		read_snapshot(after_path, &run.after, keep_if_changed);
+	else
+		take_snapshot(&run.after, keep_if_changed);
+	check_order(&run.before, &run.after);
+	run.unlisted = run.after.own_leaks - (reloaded() ? 0 : run.before.own_leaks);
 	begin_report(false);
 	begin_rows("changes", NULL);
 	report_present();
@@ -395,9 +419,9 @@ void report_changes(const char *before_path, const char *after_path)
 	report_gone();
 	end_rows();
 	found.leaks += run.unlisted;
-	found.hidden = run.after->list.hidden;
+	found.hidden = run.after.list.hidden;
 	put_number("unlisted", run.unlisted);
-	put_flag("reloaded", run.reloaded);
+	put_flag("reloaded", reloaded());
 	if (run.unlisted && !json_wanted)
 		printf("LHGC took %s more, too long ago for details.\n",
 		       count_text(run.unlisted, "heap").text);

@@ -30,6 +30,7 @@ struct heap {
 	u32 serial; /* in a list, how many heaps were kept before it */
 	pid_t pid, patron;
 	u16 pid_count, hold_pid_count;
+	bool unchanged; /* in the earlier of two snapshots, whether the later one has it alike */
 };
 
 /* What a new record starts from. */
