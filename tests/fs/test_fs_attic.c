@@ -398,7 +398,7 @@ TEST(pages_that_come_back_are_charged_to_the_opener_or_refused_with_enomem)
 		enter_cgroup("6M");
 		assert_done(open("left", O_RDONLY));
 	}
-	assert_in_range(number_in(cgroup_file("memory.current"), ""), size, size + MIB);
+	assert_charged(size);
 	assert_intact("left", size);
 }
 

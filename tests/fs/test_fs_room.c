@@ -213,5 +213,5 @@ TEST(a_files_pages_are_charged_to_the_cgroup_that_touches_them)
 	fd = create_file("file", 8 * MIB);
 	enter_cgroup("max");
 	fill_file(fd, 8 * MIB);
-	assert_in_range(number_in(cgroup_file("memory.current"), ""), 8 * MIB, 10 * MIB);
+	assert_charged(8 * MIB);
 }

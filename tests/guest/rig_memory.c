@@ -117,6 +117,24 @@ void enter_cgroup(const char *limit)
 	assert_int_equal(write_file(cgroup_file("cgroup.procs"), "0"), 0);
 }
 
+/*
+ * memory.current will not do, since it includes up to 64 pages that each processor has charged in
+ * advance. memory.stat leaves those out, but may lag by two seconds.
+ */
+static bool is_charged(u64 size)
+{
+	const char *stat = cgroup_file("memory.stat");
+	u64 pages = number_in(stat, "\nfile ");
+
+	return pages >= size &&
+	       pages + number_in(stat, "anon ") + number_in(stat, "\nkernel ") < size + MIB;
+}
+
+void assert_charged(u64 size)
+{
+	WAIT_UNTIL(is_charged(size));
+}
+
 int punch(int fd, u64 offset, u64 size)
 {
 	return fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,

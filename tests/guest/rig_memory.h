@@ -43,5 +43,7 @@ u64 machine_bytes(void);
 /* Each test has one cgroup. This moves the caller into it, and sets its memory.max. */
 void enter_cgroup(const char *limit);
 const char *cgroup_file(const char *name);
+/* The cgroup pays for @size bytes of heaps and files, and for less than a MiB besides. */
+void assert_charged(u64 size);
 
 #endif

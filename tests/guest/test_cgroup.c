@@ -28,10 +28,10 @@ ELASTIC_TEST(pages_are_charged_to_the_cgroup_that_touches_them)
 		touch(mapping, 12 * MIB);
 		assert_ok(DWriteHeap(heap, 12 * MIB, mapping, 4 * MIB));
 	}
-	assert_in_range(charged(), 8 * MIB, 10 * MIB);
+	assert_charged(8 * MIB);
 	assert_ok(DUnmapHeap(mapping, 32 * MIB));
 	assert_ok(DCloseHeap(heap));
-	WAIT_UNTIL(charged() < 2 * MIB);
+	assert_charged(0);
 }
 
 ELASTIC_TEST(commit_past_the_cgroups_limit_fails_and_kills_nobody)
